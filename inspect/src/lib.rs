@@ -1,0 +1,1 @@
+//! Presents a trace to people.

@@ -1,0 +1,95 @@
+//! The records that make up a stream.
+//!
+//! The stub writes and reads these inside the traced process, so they are encoded by hand: no allocation, no
+//! standard library. Whatever is rare enough to involve the tracer travels as bincode in [`Record::Event`].
+
+#![no_std]
+
+mod codec;
+mod instruction;
+mod varint;
+
+pub use codec::{Malformed, decode, encode};
+pub use instruction::{Destination, Special};
+
+/// No record carries more bytes than this. Larger buffers are split into several records.
+pub const MAX_PAYLOAD: usize = 64 << 10;
+/// Room for the fields of any record, its payload aside, and for the encoder's eight-byte stores.
+pub const MAX_HEAD: usize = 128;
+/// Room for any one record.
+pub const MAX_RECORD: usize = MAX_HEAD + MAX_PAYLOAD;
+/// The unit of [`Record::Time`].
+pub const TIME_UNIT_NANOS: u64 = 100_000;
+
+/// One thing that the program did or observed.
+///
+/// `Call`, `Instruction` and `Fault` are *positions*: replay runs the current thread until it gets there. Every other
+/// record takes effect at once, before the program runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Record<'a> {
+    /// The current thread begins a system call. Only the first `count` arguments are stored; the rest are zero.
+    Call { number: u32, count: u8, args: [u64; 6] },
+    /// The current thread executes an instruction whose result is not a function of its state. The values are those
+    /// of eax, ebx, ecx and edx, or the destination register and the carry flag.
+    Instruction { special: Special, values: [u64; 4] },
+    /// The current thread's instruction at `pc` raises a signal.
+    Fault { signal: u8, pc: u64 },
+
+    /// The call reads `length` bytes at `address`. They begin with `prefix`, and `check` is their [`checksum`].
+    Input { address: u64, length: u64, check: u8, prefix: &'a [u8] },
+    /// Memory takes a new value.
+    Memory { address: u64, bytes: &'a [u8] },
+    /// The current thread's call ends. Other threads may have run since it began.
+    Return { value: i64 },
+    /// Bytes for the command's stdout (channel 1) or stderr (2). `offset` counts the bytes written to either by all
+    /// processes. `address` is where they stand in memory, or zero if they bypassed it.
+    Output { channel: u8, offset: u64, address: u64, bytes: &'a [u8] },
+    /// Bytes that the call moved from one descriptor to another without passing through memory.
+    Bypass { bytes: &'a [u8] },
+    /// What a descriptor refers to, given when it is first read or written after being opened.
+    Descriptor { fd: u32, mode: u32, device: u64, inode: u64, size: u64 },
+    /// The position in a regular file at which the call began to read.
+    Offset { offset: u64 },
+    /// The time since the recording began, in units of [`TIME_UNIT_NANOS`]. It holds until the next `Time`.
+    Time { elapsed: u64 },
+
+    /// The thread in `slot` becomes the current one. `pid` differs from the stream's own for a vfork child.
+    Switch { slot: u32, pid: u32, tid: u32 },
+    /// A thread appears in `slot`: a copy of the current one whose call returns zero, on `stack` with `tls`.
+    Spawn { slot: u32, stack: u64, tls: u64 },
+    /// The current thread's registers, as 18 little-endian words: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15,
+    /// rip, rflags.
+    Registers { bytes: &'a [u8] },
+    /// The current thread's vector and floating-point registers as an XSAVE area; empty for their initial state.
+    Vectors { bytes: &'a [u8] },
+    /// The process takes turn `number` among the processes with which it shares writable memory.
+    Turn { number: u64 },
+    /// The process ends its turn.
+    Yield,
+    /// A bincode `Event` of the `trace` crate.
+    Event { bytes: &'a [u8] },
+}
+
+impl Record<'_> {
+    /// Whether the program has to run before this record applies. Positions are what `show` numbers.
+    pub fn is_position(&self) -> bool {
+        matches!(self, Self::Call { .. } | Self::Instruction { .. } | Self::Fault { .. })
+    }
+}
+
+/// The check byte of a call's input, over at most its first [`MAX_PAYLOAD`] bytes.
+#[inline]
+pub fn checksum(bytes: &[u8]) -> u8 {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mix = |sum: u64, word: u64| (sum ^ word).wrapping_mul(ODD).rotate_left(29);
+    let (blocks, rest) = bytes[..bytes.len().min(MAX_PAYLOAD)].as_chunks::<32>();
+    // Four independent lanes keep the multiplier busy.
+    let mut lanes = [1u64, 2, 3, 4];
+    for block in blocks {
+        for (lane, word) in lanes.iter_mut().zip(block.as_chunks::<8>().0) {
+            *lane = mix(*lane, u64::from_le_bytes(*word));
+        }
+    }
+    let sum = lanes.into_iter().chain(rest.iter().map(|&byte| byte.into())).fold(0, mix);
+    (sum.wrapping_mul(ODD) >> 56) as u8
+}

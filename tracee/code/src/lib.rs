@@ -1,0 +1,1 @@
+//! Finds and redirects the instructions that a recording must see.

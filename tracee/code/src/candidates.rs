@@ -1,0 +1,33 @@
+//! The search for bytes that could be an interesting instruction, without decoding.
+
+use memchr::memmem::find_iter;
+
+/// The offsets of the opcodes that could be `syscall`.
+pub fn syscalls(code: &[u8]) -> impl Iterator<Item = usize> {
+    find_iter(code, b"\x0f\x05")
+}
+
+/// The offsets of the opcodes that could be a special instruction, in no order.
+pub fn specials(code: &[u8]) -> impl Iterator<Item = usize> {
+    const CPUID: &[u8] = b"\x0f\xa2";
+    const RDTSC: &[u8] = b"\x0f\x31";
+    const RDTSCP: &[u8] = b"\x0f\x01\xf9";
+    const XGETBV: &[u8] = b"\x0f\x01\xd0";
+    // With a register operand, rows 6 and 7 of this group are rdrand, rdseed and rdpid.
+    const GROUP_9: &[u8] = b"\x0f\xc7";
+    let group_9 = find_iter(code, GROUP_9).filter(|at| code.get(at + 2).is_some_and(|&modrm| modrm >= 0xf0));
+    [CPUID, RDTSC, RDTSCP, XGETBV].into_iter().flat_map(|opcode| find_iter(code, opcode)).chain(group_9)
+}
+
+/// What could be a near `call` or `jmp`: its offset, and its target's, which wraps if it lies before `code`.
+pub fn branches(code: &[u8]) -> impl Iterator<Item = (u64, u64)> {
+    memchr::memchr2_iter(0xe8, 0xe9, code).filter_map(|at| {
+        let distance = i32::from_le_bytes(*code[at + 1..].first_chunk()?);
+        Some((at as u64, (at as u64 + 5).wrapping_add_signed(distance.into())))
+    })
+}
+
+/// Whether `code` is free of special instructions, wherever it is entered. `syscall` does not count.
+pub fn is_plain(code: &[u8]) -> bool {
+    specials(code).next().is_none()
+}

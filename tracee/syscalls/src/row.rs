@@ -1,5 +1,7 @@
 //! What a row can say. "Read" and "write" are what the *kernel* does to the program's memory.
 
+use crate::{Format, Shape};
+
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
     pub number: u32,
@@ -109,22 +111,4 @@ pub enum Returns {
     /// A descriptor that was not open before, or that now refers to something else.
     Descriptor,
     Never,
-}
-
-/// How `show` prints a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Int,
-    Size,
-    Hex,
-    Descriptor,
-}
-
-/// How `show` prints a buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    /// Data whose meaning is the program's business. Of what the kernel reads, only a prefix is stored.
-    Bytes,
-    /// A structure without a printer of its own.
-    Opaque,
 }

@@ -31,7 +31,7 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode)]
 pub struct Header {
     pub command: Vec<Vec<u8>>,
     pub environment: Vec<Vec<u8>>,

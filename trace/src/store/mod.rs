@@ -2,6 +2,8 @@
 
 mod content;
 mod stamp;
+#[cfg(test)]
+mod tests;
 mod user;
 
 pub use content::hash_of;

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
 /// Longer than the tick of the coarsest file systems, which is two seconds.
-const SETTLING_TIME: Duration = Duration::from_millis(2100);
+pub const SETTLING_TIME: Duration = Duration::from_millis(2100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 pub struct Stamp {

@@ -37,12 +37,14 @@ pub enum Event {
         object: ObjectId,
         length: u64,
     },
-    /// The stream ends, because its process did.
+    /// The stream's process ends.
     Exit(Status),
     /// The stream ends, because the recorder could not go on.
     Abandoned {
         reason: String,
     },
+    /// The stream ends, because no thread is left in its address space. Without this it was cut short.
+    End,
 }
 
 /// Names a piece of memory that several mappings or processes can see.

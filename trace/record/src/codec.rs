@@ -59,8 +59,8 @@ pub fn encode(record: &Record, buffer: &mut [u8]) -> usize {
         Record::Spawn { slot, stack, tls } => out.number(SPAWN).number(slot).number(stack).number(tls),
         Record::Registers { bytes } => out.number(REGISTERS).bytes(bytes),
         Record::Vectors { bytes } => out.number(VECTORS).bytes(bytes),
-        Record::Turn { number } => out.number(TURN).number(number),
-        Record::Yield => out.number(YIELD),
+        Record::Turn { domain, number } => out.number(TURN).number(domain).number(number),
+        Record::Yield { domain } => out.number(YIELD).number(domain),
         Record::Event { bytes } => out.number(EVENT).bytes(bytes),
     }
     .used
@@ -112,10 +112,16 @@ pub fn decode(bytes: &[u8]) -> Result<(Record<'_>, &[u8]), Malformed> {
         SPAWN => Record::Spawn { slot: from.number()?, stack: from.number()?, tls: from.number()? },
         REGISTERS => Record::Registers { bytes: from.bytes()? },
         VECTORS => Record::Vectors { bytes: from.bytes()? },
-        TURN => Record::Turn { number: from.number()? },
-        YIELD => Record::Yield,
+        TURN => Record::Turn { domain: from.number()?, number: from.number()? },
+        YIELD => Record::Yield { domain: from.number()? },
         EVENT => Record::Event { bytes: from.bytes()? },
         _ => return Err(Malformed),
     };
     Ok((record, from.0))
+}
+
+/// [`Record::is_position`] for the record at the start of `bytes`, without decoding it.
+#[inline(always)]
+pub fn begins_with_position(bytes: &[u8]) -> bool {
+    Reader(bytes).number().is_ok_and(|tag: u8| tag <= FAULT)
 }

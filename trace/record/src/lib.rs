@@ -9,7 +9,7 @@ mod codec;
 mod instruction;
 mod varint;
 
-pub use codec::{Malformed, decode, encode};
+pub use codec::{Malformed, begins_with_position, decode, encode};
 pub use instruction::{Destination, Special};
 
 /// No record carries more bytes than this. Larger buffers are split into several records.
@@ -62,10 +62,10 @@ pub enum Record<'a> {
     Registers { bytes: &'a [u8] },
     /// The current thread's vector and floating-point registers as an XSAVE area; empty for their initial state.
     Vectors { bytes: &'a [u8] },
-    /// The process takes turn `number` among the processes with which it shares writable memory.
-    Turn { number: u64 },
-    /// The process ends its turn.
-    Yield,
+    /// The process takes turn `number` in a domain: among the processes with which it shares writable memory.
+    Turn { domain: u32, number: u64 },
+    /// The process ends its turn in a domain.
+    Yield { domain: u32 },
     /// A bincode `Event` of the `trace` crate.
     Event { bytes: &'a [u8] },
 }

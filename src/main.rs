@@ -1,5 +1,9 @@
 //! The command line: one module for each subcommand.
 
+mod list;
+mod remove;
+mod show;
+
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -14,9 +18,27 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Show(show::Options),
+    List(list::Options),
+    Remove(remove::Options),
+}
 
 fn main() -> ExitCode {
-    let _ = Arguments::try_parse();
-    ExitCode::from(TOOL_ERROR)
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(usage) => {
+            let _ = usage.print();
+            return ExitCode::from(if usage.use_stderr() { TOOL_ERROR } else { 0 });
+        }
+    };
+    let outcome = match arguments.command {
+        Command::Show(options) => show::run(options),
+        Command::List(options) => list::run(options),
+        Command::Remove(options) => remove::run(options),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        eprintln!("rr-like: {error:#}");
+        TOOL_ERROR
+    }))
 }

@@ -1,1 +1,5 @@
 //! Presents a trace to people.
+
+#![forbid(unsafe_code)]
+
+pub mod show;

@@ -159,7 +159,7 @@ fn the_largest_incompressible_chunks_round_trip_and_larger_ones_are_refused() {
 
 #[test]
 fn the_cursor_crosses_chunks_and_stops_at_a_malformed_record() {
-    let records = [Record::Yield, Record::Bypass { bytes: b"abc" }, Record::Return { value: -2 }];
+    let records = [Record::Yield { domain: 1 }, Record::Bypass { bytes: b"abc" }, Record::Return { value: -2 }];
     let [a, b, c] = records.map(|record| {
         let mut buffer = vec![0; MAX_RECORD];
         let length = record::encode(&record, &mut buffer);

@@ -24,8 +24,8 @@ fn one_of_each(words: [u64; 6], bytes: &[u8]) -> Vec<Record<'_>> {
         Record::Spawn { slot: a as u32, stack: b, tls: c },
         Record::Registers { bytes },
         Record::Vectors { bytes },
-        Record::Turn { number: a },
-        Record::Yield,
+        Record::Turn { domain: b as u32, number: a },
+        Record::Yield { domain: a as u32 },
         Record::Event { bytes },
     ];
     records.extend((0..=6).map(|count| {

@@ -26,7 +26,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 64, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn every_call_prints_as_one_clean_line(args in vec(word(), 6), read in memory(), written in memory(), result in word()) {
+    fn any_call_is_one_clean_line(args in vec(word(), 6), read in memory(), written in memory(), result in word()) {
         let stream = syscall_table::all().fold(Stream::new(ROOT), |stream, row| {
             stream.call(row.number, &args).reads(ADDRESS, &read).writes(ADDRESS, &written).returns(result as i64)
         });

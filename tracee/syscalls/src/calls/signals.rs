@@ -8,7 +8,8 @@ calls! {
     15 RT_SIGRETURN() support: Performed;
     34 PAUSE() waits: Maybe;
     62 KILL(INT, SIGNAL);
-    127 RT_SIGPENDING(sigset(Write), SIZE);
+    // Unlike the others it accepts a smaller set, and writes only that much.
+    127 RT_SIGPENDING(Buffer(Write, Count { arg: 1, unit: 1 }, Shape::SignalSet), SIZE);
     128 RT_SIGTIMEDWAIT(sigset(Read), siginfo(Write), timespec(Read), SIZE) waits: Maybe;
     129 RT_SIGQUEUEINFO(INT, SIGNAL, siginfo(Read));
     130 RT_SIGSUSPEND(sigset(Read), SIZE) waits: Maybe;

@@ -1,6 +1,7 @@
 //! The command line: one module for each subcommand.
 
 mod list;
+mod record;
 mod remove;
 mod show;
 
@@ -19,6 +20,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Record(record::Options),
     Show(show::Options),
     List(list::Options),
     Remove(remove::Options),
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
         }
     };
     let outcome = match arguments.command {
+        Command::Record(options) => record::run(options),
         Command::Show(options) => show::run(options),
         Command::List(options) => list::run(options),
         Command::Remove(options) => remove::run(options),

@@ -67,6 +67,11 @@ impl FileStore {
         Ok(info)
     }
 
+    /// The hash of a file that has been added, and has not changed since.
+    pub fn recall(&self, file: &std::fs::Metadata) -> Option<[u8; 32]> {
+        self.added.get(&Stamp::of(file)).copied()
+    }
+
     /// Like [`add`](Self::add), for content that is in memory.
     pub fn add_bytes(&mut self, bytes: &[u8], path: &[u8]) -> Result<FileInfo, Error> {
         let info = FileInfo { hash: blake3::hash(bytes).into(), size: bytes.len() as u64, path: path.into() };

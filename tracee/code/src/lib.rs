@@ -7,7 +7,9 @@ mod functions;
 mod image;
 mod instruction;
 mod survey;
+mod vdso;
 
 pub use candidates::is_plain;
 pub use detour::{Detour, Gates, TRAMPOLINE_SIZE};
 pub use survey::{SURVEY_VERSION, Site, Survey, survey};
+pub use vdso::Vdso;

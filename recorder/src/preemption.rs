@@ -1,0 +1,78 @@
+//! Steps in when a thread keeps the turn without making calls, while another thread, a process or a signal waits.
+//!
+//! Replay could not find the point where such a thread is stopped, so it jumps there: the trace gets a snapshot.
+
+use crate::space::{Space, Stopped};
+use anyhow::Result;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+use stub_abi::{Global, entry};
+use trace::Event;
+use tracee::{Tid, futex};
+
+const PATIENCE_OF_THREADS: Duration = Duration::from_millis(50);
+const PATIENCE_OF_SIGNALS: Duration = Duration::from_millis(10);
+/// Keeps the share of snapshots in the time of a run small, whatever the size of the process.
+const PATIENCE_PER_PAGE: Duration = Duration::from_micros(20);
+
+#[derive(Default)]
+pub struct Watch {
+    positions: u64,
+    stalled_since: Option<Instant>,
+    interrupted: Option<Tid>,
+}
+
+impl Space {
+    pub fn prevent_starvation(&mut self, global: &Global) {
+        let (control, watch) = (&self.control, &mut self.watch);
+        let holder = control.turn.holder();
+        let has_signal = holder.is_some_and(|slot| control.turn.seat(slot).signal_pending.load(SeqCst) != 0);
+        let is_wanted =
+            control.turn.is_wanted() || control.domains().any(|domain| global.baton(domain).wanted.load(SeqCst) != 0);
+        let positions = control.positions.load(SeqCst);
+        let has_moved = std::mem::replace(&mut watch.positions, positions) != positions;
+        if has_moved || !(is_wanted || has_signal) {
+            watch.stalled_since = None;
+            return;
+        }
+        control.hurry.store(1, SeqCst);
+        control.turn.steal(futex::wake);
+        let stalled = watch.stalled_since.get_or_insert_with(Instant::now).elapsed();
+        let patience = if has_signal { PATIENCE_OF_SIGNALS } else { PATIENCE_OF_THREADS };
+        if let Some(&tid) = holder.and_then(|slot| self.threads.get(&slot.0))
+            && control.in_program.load(SeqCst) != 0
+            && stalled >= patience
+            && stalled >= PATIENCE_PER_PAGE * anonymous_pages(tid).unwrap_or(0)
+            && tid.interrupt().is_ok()
+        {
+            watch.interrupted = Some(tid);
+        }
+    }
+}
+
+fn anonymous_pages(tid: Tid) -> Option<u32> {
+    let sizes = std::fs::read_to_string(tid.proc("statm")).ok()?;
+    let mut resident_then_shared = sizes.split(' ').skip(1).map(|pages| pages.parse::<u32>().ok());
+    resident_then_shared.next()??.checked_sub(resident_then_shared.next()??)
+}
+
+impl Stopped<'_> {
+    pub fn paused(&mut self) -> Result<()> {
+        if self.space.watch.interrupted.take_if(|interrupted| *interrupted == self.tid).is_none() {
+            return Ok(self.tid.resume(0)?);
+        }
+        let registers = self.tid.registers()?;
+        let pc = registers.0.rip;
+        let patches = &self.space.code.patches;
+        // A trampoline may be half way into the stub, and a trap may have a SIGTRAP on its way.
+        if registers.is_in_stub() || patches.original(pc).is_some() || patches.trapped(pc).is_some() {
+            return Ok(self.tid.resume(0)?);
+        }
+        let stream = &self.space.stream;
+        stream.event(&Event::Snapshot);
+        self.record_all_memory()?;
+        stream.registers(&registers.words());
+        stream.vectors(&self.tid.vectors()?);
+        self.tid.divert(registers, &self.space.control, entry::PAUSE, pc)
+    }
+}

@@ -1,0 +1,154 @@
+//! Waits for traced threads to stop, and wakes up at regular ticks.
+
+use crate::Tid;
+use anyhow::{Result, bail};
+use nix::errno::Errno;
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+use trace::Status;
+
+pub const TICK: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Ended(Status),
+    /// The filter has stopped a system call.
+    Call,
+    /// It has made a thread or a process.
+    Spawned,
+    Exec,
+    /// A signal is about to be delivered.
+    Signal(i32),
+    /// Job control has stopped its process with this signal.
+    Suspended(i32),
+    /// It is new, was interrupted, or has been continued.
+    Paused,
+}
+
+pub enum Wakeup {
+    Stop(Tid, Stop),
+    Tick,
+    NoTracees,
+}
+
+pub struct Waiter {
+    /// What came while one particular thread was awaited.
+    backlog: VecDeque<(Tid, Stop)>,
+    last_tick: Instant,
+}
+
+impl Waiter {
+    /// Takes over SIGALRM, which the tracer's other threads have to block.
+    pub fn start() -> Result<Self> {
+        extern "C" fn interrupt_wait(_: i32) {}
+        let action = SigAction::new(SigHandler::Handler(interrupt_wait), SaFlags::empty(), SigSet::empty());
+        // SAFETY: the handler does nothing. Children that SIGCHLD's disposition discards could not be waited for.
+        unsafe {
+            sigaction(Signal::SIGALRM, &action)?;
+            nix::sys::signal::signal(Signal::SIGCHLD, SigHandler::SigDfl)?;
+        }
+        SigSet::from(Signal::SIGALRM).thread_unblock()?;
+        set_timer(TICK);
+        Ok(Self { backlog: VecDeque::new(), last_tick: Instant::now() })
+    }
+
+    pub fn wait(&mut self) -> Result<Wakeup> {
+        loop {
+            if let Some((tid, stop)) = self.backlog.pop_front() {
+                return Ok(Wakeup::Stop(tid, stop));
+            }
+            if self.last_tick.elapsed() >= TICK {
+                self.last_tick = Instant::now();
+                return Ok(Wakeup::Tick);
+            }
+            match wait_for_any() {
+                Ok((tid, stop)) => return Ok(Wakeup::Stop(tid, stop)),
+                Err(Errno::ECHILD) => return Ok(Wakeup::NoTracees),
+                Err(Errno::EINTR) => {
+                    self.last_tick = Instant::now();
+                    return Ok(Wakeup::Tick);
+                }
+                Err(error) => bail!("cannot wait for the program: {error}"),
+            }
+        }
+    }
+
+    /// Has a stop reported again.
+    pub fn postpone(&mut self, tid: Tid, stop: Stop) {
+        self.backlog.push_back((tid, stop));
+    }
+
+    pub fn has_news_of(&self, tid: Tid) -> bool {
+        self.backlog.iter().any(|&(waiting, _)| waiting == tid)
+    }
+
+    /// Waits for a thread that was resumed for a short errand of the tracer's: until a call or a signal stops it.
+    pub fn finish_errand(&mut self, tid: Tid) -> Result<Stop> {
+        let mut was_told_to_stop = false;
+        loop {
+            // Waiting for it alone could hang: a killed leader is reported only after the rest of its group.
+            match wait_for_any() {
+                Err(Errno::EINTR) => {}
+                Err(error) => bail!("cannot wait for thread {}: {error}", tid.0),
+                Ok((other, stop)) if other != tid => self.postpone(other, stop),
+                Ok((_, stop @ (Stop::Signal(libc::SIGSTOP) | Stop::Suspended(_) | Stop::Paused))) => {
+                    was_told_to_stop |= stop == Stop::Signal(libc::SIGSTOP);
+                    tid.resume(0)?;
+                }
+                Ok((_, stop @ (Stop::Call | Stop::Signal(_)))) => {
+                    if was_told_to_stop {
+                        tid.send(libc::SIGSTOP)?;
+                    }
+                    return Ok(stop);
+                }
+                Ok((_, stop)) => {
+                    self.postpone(tid, stop);
+                    return Err(Errno::ESRCH.into());
+                }
+            }
+        }
+    }
+
+    /// Kills these processes and any that they have just made, and waits until all are gone.
+    pub fn kill_all(&mut self, known: impl IntoIterator<Item = Tid>) {
+        known.into_iter().for_each(|tid| _ = tid.send(libc::SIGKILL));
+        loop {
+            match self.wait() {
+                Ok(Wakeup::Stop(_, Stop::Ended(_)) | Wakeup::Tick) => {}
+                Ok(Wakeup::Stop(tid, _)) => _ = tid.send(libc::SIGKILL),
+                Ok(Wakeup::NoTracees) | Err(_) => return,
+            }
+        }
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        set_timer(Duration::ZERO);
+    }
+}
+
+fn set_timer(period: Duration) {
+    let period = libc::timeval { tv_sec: 0, tv_usec: period.as_micros() as i64 };
+    let timer = libc::itimerval { it_interval: period, it_value: period };
+    // SAFETY: the call only reads the timer.
+    unsafe { libc::syscall(libc::SYS_setitimer, libc::ITIMER_REAL, &timer, 0usize) };
+}
+
+fn wait_for_any() -> nix::Result<(Tid, Stop)> {
+    let mut status = 0;
+    // SAFETY: the call writes only the status.
+    let tid = Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::__WALL) })?;
+    let stop = match (status >> 16, libc::WSTOPSIG(status)) {
+        _ if libc::WIFEXITED(status) => Stop::Ended(Status::Exited(libc::WEXITSTATUS(status) as u8)),
+        _ if libc::WIFSIGNALED(status) => Stop::Ended(Status::Killed(libc::WTERMSIG(status) as u8)),
+        (0, signal) => Stop::Signal(signal),
+        (libc::PTRACE_EVENT_SECCOMP, _) => Stop::Call,
+        (libc::PTRACE_EVENT_EXEC, _) => Stop::Exec,
+        (libc::PTRACE_EVENT_STOP, libc::SIGTRAP) => Stop::Paused,
+        (libc::PTRACE_EVENT_STOP, signal) => Stop::Suspended(signal),
+        _ => Stop::Spawned,
+    };
+    Ok((Tid(tid), stop))
+}

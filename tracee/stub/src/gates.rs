@@ -1,0 +1,214 @@
+//! The ways into the stub, out of it, and into the kernel. `Symbols` describes each label.
+
+use crate::kernel::Args;
+use crate::state::State;
+use core::arch::global_asm;
+use core::mem::offset_of;
+use stub_abi::layout::{CONTROL, GLOBAL, PRIVATE, frame_of};
+use stub_abi::{ABORTED, Control, Frame, Slot, entry};
+use syscall_table::nr;
+
+unsafe extern "C" {
+    pub fn stub_program_call(number: u64, args: &Args, signal_pending: u64) -> i64;
+    pub fn stub_own_call(number: u64, args: &Args) -> i64;
+    pub fn stub_request(number: u64, args: &Args) -> i64;
+    pub fn stub_can_read(address: u64) -> bool;
+    pub fn stub_can_write(address: u64) -> bool;
+    /// What a new thread returns to from `clone`, with its frame on top of the stack.
+    pub fn stub_thread_start();
+}
+
+global_asm!(
+    r#"
+.pushsection .stub_symbols, "a"
+    .quad stub_syscall_entry, stub_general_entry, stub_start, stub_leave, stub_leave_end
+    .quad stub_program_call_check, stub_program_call_done, stub_program_call_aborted
+    .quad stub_own_call_done, stub_request_done, stub_can_read, stub_probe_failed, stub_inject, stub_inject_done
+0:  mov al, {shmat}
+    syscall
+    jmp r12
+    .org 0b + 8
+.popsection
+
+.macro move_registers save
+    .set .Lplace, 0
+    .irp register, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+        .if .Lplace != {rsp}
+            .if \save
+                mov [rsp + .Lplace], \register
+            .else
+                mov \register, [rsp + .Lplace]
+            .endif
+        .endif
+        .set .Lplace, .Lplace + 8
+    .endr
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+        .if \save
+            movaps [rsp + {xmm} + 16 * \n], xmm\n
+        .else
+            movaps xmm\n, [rsp + {xmm} + 16 * \n]
+        .endif
+    .endr
+.endm
+
+# Moves to the current thread's frame, and saves the flags and the stack pointer there.
+.macro switch_stack
+    mov [{saved_stack}], rsp
+    mov rsp, [{current}]
+    lea rsp, [rsp + {rflags} + 8]
+    pushfq
+    lea rsp, [rsp - {rflags}]
+.endm
+
+.macro load_arguments
+    mov rax, rdi
+    mov rdi, [rsi]
+    mov rdx, [rsi + 16]
+    mov r10, [rsi + 24]
+    mov r8, [rsi + 32]
+    mov r9, [rsi + 40]
+    mov rsi, [rsi + 8]
+.endm
+
+.text
+.globl stub_start, stub_program_call, stub_own_call, stub_request, stub_can_read, stub_can_write, stub_thread_start
+
+stub_general_entry:
+    switch_stack
+    move_registers 1
+    mov rcx, [{resume}]
+    mov esi, [{entry}]
+    jmp 1f
+
+.balign 64
+stub_syscall_entry:
+    switch_stack
+    mov r11, [rsp + {rflags}]
+    move_registers 1
+    mov esi, {syscall}
+1:  mov [rsp + {rip}], rcx
+    mov rax, [{saved_stack}]
+    mov [rsp + {rsp}], rax
+    mov dword ptr [{in_program}], 0
+    mov rdi, rsp
+    cld
+    call {enter}
+
+stub_leave:
+    mov rsp, [{current}]
+    mov rax, [rsp + {signal_pending}]
+    cmp dword ptr [rax], 0
+    jne stub_leave_end
+    mov rax, [rsp + {rip}]
+    mov [{resume}], rax
+    mov dword ptr [{in_program}], 1
+    push qword ptr [rsp + {rflags}]
+    popfq
+    move_registers 0
+    mov rsp, [rsp + {rsp}]
+    jmp [{resume}]
+stub_leave_end:
+    mov dword ptr [{in_program}], 0
+    mov rdi, rsp
+    cld
+    call {deliver}
+    jmp stub_leave
+
+stub_thread_start:
+    mov rdi, rsp
+    call {thread_start}
+    jmp stub_leave
+
+stub_start:
+    mov eax, {shmat}
+    mov rdi, r13
+    mov esi, {control}
+    xor edx, edx
+    syscall
+    mov eax, {shmat}
+    mov rdi, r14
+    mov esi, {global}
+    syscall
+    mov eax, {mmap}
+    mov edi, {private}
+    mov esi, {private_size}
+    mov edx, {read_write}
+    mov r10d, {private_flags}
+    mov r8, -1
+    xor r9d, r9d
+    syscall
+    mov esp, {first_frame}
+    mov rdi, rsp
+    call {start}
+    jmp stub_leave
+
+stub_program_call:
+    mov r11, rdx
+    load_arguments
+stub_program_call_check:
+    cmp dword ptr [r11], 0
+    jne stub_program_call_aborted
+    syscall
+stub_program_call_done:
+    ret
+stub_program_call_aborted:
+    mov rax, {aborted}
+    ret
+
+stub_own_call:
+    load_arguments
+    syscall
+stub_own_call_done:
+    ret
+
+stub_request:
+    load_arguments
+    syscall
+stub_request_done:
+    ret
+
+stub_inject:
+    syscall
+    mov rdi, rax
+    syscall
+stub_inject_done:
+    ud2
+
+stub_can_read:
+    cmp byte ptr [rdi], 0
+    mov eax, 1
+    ret
+stub_can_write:
+    or byte ptr [rdi], 0
+    mov eax, 1
+    ret
+stub_probe_failed:
+    xor eax, eax
+    ret
+"#,
+    enter = sym crate::enter,
+    start = sym crate::start,
+    deliver = sym crate::record::deliver_signal,
+    thread_start = sym crate::record::thread_start,
+    current = const PRIVATE.start + offset_of!(State, current) as u64,
+    saved_stack = const PRIVATE.start + offset_of!(State, saved_stack) as u64,
+    resume = const CONTROL + offset_of!(Control, resume) as u64,
+    entry = const CONTROL + offset_of!(Control, entry) as u64,
+    in_program = const CONTROL + offset_of!(Control, in_program) as u64,
+    rsp = const 8 * Frame::RSP,
+    rip = const 8 * Frame::RIP,
+    rflags = const 8 * Frame::RFLAGS,
+    xmm = const offset_of!(Frame, xmm),
+    signal_pending = const offset_of!(Frame, signal_pending),
+    syscall = const entry::SYSCALL,
+    aborted = const ABORTED,
+    shmat = const nr::SHMAT,
+    mmap = const nr::MMAP,
+    control = const CONTROL,
+    global = const GLOBAL,
+    private = const PRIVATE.start,
+    private_size = const PRIVATE.end - PRIVATE.start,
+    read_write = const crate::mappings::READ_WRITE,
+    private_flags = const crate::mappings::FRESH_PAGES,
+    first_frame = const frame_of(Slot(0)),
+);

@@ -3,6 +3,7 @@
 mod list;
 mod record;
 mod remove;
+mod replay;
 mod show;
 
 use clap::{Parser, Subcommand};
@@ -21,6 +22,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Record(record::Options),
+    Replay(replay::Options),
     Show(show::Options),
     List(list::Options),
     Remove(remove::Options),
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
     };
     let outcome = match arguments.command {
         Command::Record(options) => record::run(options),
+        Command::Replay(options) => replay::run(options),
         Command::Show(options) => show::run(options),
         Command::List(options) => list::run(options),
         Command::Remove(options) => remove::run(options),

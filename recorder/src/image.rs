@@ -85,7 +85,7 @@ impl Stopped<'_> {
     pub fn started(&mut self, heap: u64) -> Result<()> {
         let mut image = self.space.image.take().context("the stub has started twice")?;
         self.tid.swap_word(image.first_instruction, image.displaced)?;
-        self.space.stream.event(&Event::Image { heap, stack_limit: stack_limit(self.tid)? });
+        self.space.stream.event(&Event::Image { heap, stack_limit: self.tid.stack_limits()?.0 });
         let mut code = Vec::new();
         if !self.replace_vdso(&image.regions, &mut code)? {
             image.hide_vdso(self.tid)?;
@@ -141,14 +141,4 @@ pub fn open_mapped(tid: Tid, region: &Region) -> Result<File> {
     program
         .map_or_else(|| File::open(path).ok().filter(is_right).map_or_else(|| File::open(in_root), Ok), Ok)
         .with_context(|| format!("cannot read {}, which it has mapped", trace::printable(&region.name)))
-}
-
-fn stack_limit(tid: Tid) -> Result<u64> {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: the call writes only `limit`.
-    if unsafe { libc::prlimit(tid.0, libc::RLIMIT_STACK, std::ptr::null(), &mut limit) } != 0 {
-        // It has changed its user, and most likely still has the limit that it inherited.
-        return Ok(nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_STACK)?.0);
-    }
-    Ok(limit.rlim_cur)
 }

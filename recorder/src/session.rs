@@ -42,7 +42,7 @@ pub fn run(command: &[CString], writer: TraceWriter, seed: u64, fast_path: bool)
         }
     };
     inheritance::let_go_of_standard_streams();
-    tracee::raise_descriptor_limit();
+    let _ = tracee::raise_descriptor_limit();
     stub.global.began.store(Duration::from(clock_gettime(ClockId::CLOCK_MONOTONIC)?).as_nanos() as u64, Relaxed);
     let began = Instant::now();
     let files = Files::new(writer.path());

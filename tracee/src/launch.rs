@@ -78,6 +78,7 @@ fn remedy() -> &'static str {
 }
 
 /// A low limit is meant for the program, not for its tracer.
-pub fn raise_descriptor_limit() {
-    let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
+pub fn raise_descriptor_limit() -> nix::Result<u64> {
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most, most).map(|()| most)
 }

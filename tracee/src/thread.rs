@@ -175,6 +175,25 @@ impl Tid {
         ptrace::write(self.pid(), address, word as i64).map(|()| old as u64)
     }
 
+    /// The soft and the hard one.
+    pub fn stack_limits(self) -> nix::Result<(u64, u64)> {
+        let mut limits = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: the call writes only `limits`.
+        match Errno::result(unsafe { libc::prlimit(self.0, libc::RLIMIT_STACK, ptr::null(), &mut limits) }) {
+            // It has changed its user, and most likely still has the limits that it inherited.
+            Err(Errno::EPERM) => nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_STACK),
+            result => result.map(|_| (limits.rlim_cur, limits.rlim_max)),
+        }
+    }
+
+    /// As far as the hard limit allows.
+    pub fn limit_stack(self, size: u64) -> nix::Result<()> {
+        let (_, hard) = self.stack_limits()?;
+        let limits = libc::rlimit { rlim_cur: size.min(hard), rlim_max: hard };
+        // SAFETY: the call only reads `limits`.
+        Errno::result(unsafe { libc::prlimit(self.0, libc::RLIMIT_STACK, &limits, ptr::null_mut()) }).map(drop)
+    }
+
     /// Its memory, whatever the protection.
     pub fn memory(self) -> io::Result<File> {
         File::options().read(true).write(true).open(self.proc("mem"))

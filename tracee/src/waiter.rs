@@ -54,24 +54,19 @@ impl Waiter {
     }
 
     pub fn wait(&mut self) -> Result<Wakeup> {
-        loop {
-            if let Some((tid, stop)) = self.backlog.pop_front() {
-                return Ok(Wakeup::Stop(tid, stop));
-            }
-            if self.last_tick.elapsed() >= TICK {
-                self.last_tick = Instant::now();
-                return Ok(Wakeup::Tick);
-            }
+        if let Some((tid, stop)) = self.backlog.pop_front() {
+            return Ok(Wakeup::Stop(tid, stop));
+        }
+        if self.last_tick.elapsed() < TICK {
             match wait_for_any() {
                 Ok((tid, stop)) => return Ok(Wakeup::Stop(tid, stop)),
                 Err(Errno::ECHILD) => return Ok(Wakeup::NoTracees),
-                Err(Errno::EINTR) => {
-                    self.last_tick = Instant::now();
-                    return Ok(Wakeup::Tick);
-                }
+                Err(Errno::EINTR) => {}
                 Err(error) => bail!("cannot wait for the program: {error}"),
             }
         }
+        self.last_tick = Instant::now();
+        Ok(Wakeup::Tick)
     }
 
     /// Has a stop reported again.
@@ -83,26 +78,34 @@ impl Waiter {
         self.backlog.iter().any(|&(waiting, _)| waiting == tid)
     }
 
-    /// Waits for a thread that was resumed for a short errand of the tracer's: until a call or a signal stops it.
-    pub fn finish_errand(&mut self, tid: Tid) -> Result<Stop> {
-        let mut was_told_to_stop = false;
+    pub fn wait_for(&mut self, tid: Tid) -> Result<Stop> {
         loop {
             // Waiting for it alone could hang: a killed leader is reported only after the rest of its group.
             match wait_for_any() {
                 Err(Errno::EINTR) => {}
                 Err(error) => bail!("cannot wait for thread {}: {error}", tid.0),
                 Ok((other, stop)) if other != tid => self.postpone(other, stop),
-                Ok((_, stop @ (Stop::Signal(libc::SIGSTOP) | Stop::Suspended(_) | Stop::Paused))) => {
+                Ok((_, stop)) => return Ok(stop),
+            }
+        }
+    }
+
+    /// Waits for a thread that was resumed for a short errand of the tracer's: until a call or a signal stops it.
+    pub fn finish_errand(&mut self, tid: Tid) -> Result<Stop> {
+        let mut was_told_to_stop = false;
+        loop {
+            match self.wait_for(tid)? {
+                stop @ (Stop::Signal(libc::SIGSTOP) | Stop::Suspended(_) | Stop::Paused) => {
                     was_told_to_stop |= stop == Stop::Signal(libc::SIGSTOP);
                     tid.resume(0)?;
                 }
-                Ok((_, stop @ (Stop::Call | Stop::Signal(_)))) => {
+                stop @ (Stop::Call | Stop::Signal(_)) => {
                     if was_told_to_stop {
                         tid.send(libc::SIGSTOP)?;
                     }
                     return Ok(stop);
                 }
-                Ok((_, stop)) => {
+                stop => {
                     self.postpone(tid, stop);
                     return Err(Errno::ESRCH.into());
                 }

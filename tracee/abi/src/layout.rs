@@ -62,6 +62,10 @@ pub const fn frame_of(slot: crate::Slot) -> u64 {
     THREAD_AREAS + (slot.0 as u64 % MAX_THREADS as u64 + 1) * THREAD_AREA_SIZE - PAGE
 }
 
+pub fn is_for_trampolines(range: &Range<u64>) -> bool {
+    LOW_TRAMPOLINES <= range.start && range.end <= GLOBAL
+}
+
 pub const fn page_down(address: u64) -> u64 {
     address & !(PAGE - 1)
 }

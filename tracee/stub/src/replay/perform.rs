@@ -5,14 +5,11 @@ use crate::kernel::{Args, address_of, error, failed, own_call, place_of};
 use crate::mappings::*;
 use crate::memory;
 use crate::state::{Thread, state};
+use stub_abi::REPLAYED_ADVICE;
 use stub_abi::layout::page_up;
 use syscall_table::nr;
 
 const MREMAP_DONTUNMAP: u64 = 4;
-const MADV_REMOVE: u64 = 9;
-const MADV_DOFORK: u64 = 11;
-const MADV_WIPEONFORK: u64 = 18;
-const MADV_KEEPONFORK: u64 = 19;
 const MADV_DONTNEED_LOCKED: u64 = 24;
 const RLIMIT_STACK: u64 = 3;
 
@@ -51,8 +48,8 @@ fn perform(thread: &Thread, number: u32, result: i64) {
 
 fn advise(address: u64, length: u64, advice: u64) {
     let advice = match advice {
-        MADV_DONTNEED | MADV_FREE | MADV_DONTNEED_LOCKED => MADV_DONTNEED,
-        MADV_REMOVE | MADV_DONTFORK | MADV_DOFORK | MADV_WIPEONFORK | MADV_KEEPONFORK => advice,
+        MADV_FREE | MADV_DONTNEED_LOCKED => MADV_DONTNEED,
+        _ if REPLAYED_ADVICE.contains(&advice) => advice,
         _ => return,
     };
     own_call(nr::MADVISE, [address, length, advice]);

@@ -28,11 +28,6 @@ pub struct Parked {
     pub registers: Registers,
 }
 
-pub enum Start {
-    Fork(Parked),
-    Exec,
-}
-
 pub struct Schedule {
     forks: BTreeMap<u32, Parked>,
     execs: BTreeSet<u32>,
@@ -99,16 +94,16 @@ impl Schedule {
         ready.map(|(_, parked)| parked).collect()
     }
 
-    /// The earliest stream that has yet to begin, if there is room for it.
-    pub fn take_start(&mut self, running: usize, can_exec: bool) -> Option<(StreamId, Start)> {
+    /// The earliest stream that has yet to begin, if there is room for it, with its parent if it is a fork.
+    pub fn take_start(&mut self, running: usize, can_exec: bool) -> Option<(StreamId, Option<Parked>)> {
         if running >= self.most_running {
             return None;
         }
         match (self.forks.first_key_value(), self.execs.first()) {
             (Some((fork, _)), exec) if exec.is_none_or(|exec| fork < exec) => {
-                self.forks.pop_first().map(|(stream, parent)| (StreamId(stream), Start::Fork(parent)))
+                self.forks.pop_first().map(|(stream, parent)| (StreamId(stream), Some(parent)))
             }
-            _ if can_exec => self.execs.pop_first().map(|stream| (StreamId(stream), Start::Exec)),
+            _ if can_exec => self.execs.pop_first().map(|stream| (StreamId(stream), None)),
             _ => None,
         }
     }

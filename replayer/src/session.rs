@@ -5,7 +5,7 @@ use crate::divergence;
 use crate::feed::Next;
 use crate::output::Output;
 use crate::process::{Process, check_call, check_orders};
-use crate::schedule::{Parked, Schedule, Start, Wait};
+use crate::schedule::{Parked, Schedule, Wait};
 use crate::selection::Selection;
 use crate::zygote::Zygote;
 use anyhow::{Context, Result, bail, ensure};
@@ -93,8 +93,8 @@ impl Session<'_> {
             for Parked { tid, registers } in self.schedule.take_ready(&self.stub.global, self.output.has_room()) {
                 tid.answer(registers, answer::GO_ON)?;
             }
-            while let Some((stream, start)) = self.schedule.take_start(self.running(), self.zygote.idle.is_some()) {
-                self.start(stream, start)?;
+            while let Some((stream, parent)) = self.schedule.take_start(self.running(), self.zygote.idle.is_some()) {
+                self.start(stream, parent)?;
             }
             let is_waiting_for_time = self.schedule.waits_for(|wait| matches!(wait, Wait::Time(_)));
             if self.running() != 0 || self.zygote.idle.is_none() || is_waiting_for_time {
@@ -112,13 +112,13 @@ impl Session<'_> {
         self.processes.len() + self.expected.len() - self.schedule.parked()
     }
 
-    fn start(&mut self, stream: StreamId, start: Start) -> Result<()> {
-        let (Parked { tid, registers }, patches) = match start {
-            Start::Fork(parent) => {
+    fn start(&mut self, stream: StreamId, parent: Option<Parked>) -> Result<()> {
+        let (Parked { tid, registers }, patches) = match parent {
+            Some(parent) => {
                 let patches = self.processes[&parent.tid].patches.clone();
                 (parent, patches)
             }
-            Start::Exec => {
+            None => {
                 let registers = self.zygote.idle.take().context("the zygote is busy")?;
                 (Parked { tid: self.zygote.tid, registers }, Rc::default())
             }

@@ -9,7 +9,7 @@ use stub_abi::layout::{CODE, CONTROL, REAL_VDSO, Symbols};
 use stub_abi::{Control, Global, Request};
 use syscall_table::nr;
 
-const IMAGE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stub"));
+const IMAGE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/stub.image"));
 const CODE_SIZE: usize = (CODE.end - CODE.start) as usize;
 const _: () = assert!(size_of::<Symbols>() <= IMAGE.len() && IMAGE.len() <= CODE_SIZE);
 // SAFETY: the image begins with the table, which is all integers.

@@ -1,5 +1,4 @@
 /* One flat, read-only image that begins with the table of symbols. The build script defines CODE. */
-OUTPUT_FORMAT(binary)
 ENTRY(stub_start)
 SECTIONS {
     . = CODE;

@@ -4,7 +4,7 @@ use crate::journal::Journal;
 use anyhow::Result;
 use code_patch::{SURVEY_VERSION, Survey};
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::fs::{File, Metadata};
 use std::path::Path;
 use std::rc::Rc;
@@ -20,8 +20,8 @@ pub struct StoredFile {
     info: FileInfo,
     /// None for a file that is not ELF.
     survey: OnceCell<Option<Survey>>,
-    /// The offsets of the system calls that some process has made. Later ones get these patched from the start.
-    pub hot: RefCell<BTreeSet<u64>>,
+    /// Which program has made the system call at which offset. Its later runs get these patched from the start.
+    pub hot: RefCell<HashSet<(u64, u64)>>,
 }
 
 impl StoredFile {

@@ -115,6 +115,7 @@ impl Stopped<'_> {
                 }
             }
         }
+        self.space.code.program = regions.first().map_or(0, |program| program.inode);
         self.add_code(code)?;
         for data in regions.iter().filter(|region| region.inode != 0 && region.protection & libc::PROT_WRITE != 0) {
             self.record_cleared_tail(data)?;

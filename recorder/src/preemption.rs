@@ -31,11 +31,11 @@ impl Space {
             control.turn.is_wanted() || control.domains().any(|domain| global.baton(domain).wanted.load(SeqCst) != 0);
         let positions = control.positions.load(SeqCst);
         let has_moved = std::mem::replace(&mut watch.positions, positions) != positions;
+        control.ticks_waited.fetch_add(is_wanted.into(), SeqCst);
         if has_moved || !(is_wanted || has_signal) {
             watch.stalled_since = None;
             return;
         }
-        control.hurry.store(1, SeqCst);
         control.turn.steal(futex::wake);
         let stalled = watch.stalled_since.get_or_insert_with(Instant::now).elapsed();
         let patience = if has_signal { PATIENCE_OF_SIGNALS } else { PATIENCE_OF_THREADS };

@@ -109,6 +109,7 @@ impl Session {
     }
 
     fn tick(&mut self) {
+        self.tools.stub.global.ticks.fetch_add(1, Relaxed);
         self.spaces.values_mut().for_each(|space| space.prevent_starvation(&self.tools.stub.global));
         self.job.tick(&self.tasks);
         for (tid, (stop, _)) in self.strangers.extract_if(|_, (_, since)| since.elapsed() > PATIENCE_WITH_STRANGERS) {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use code_patch::{Detour, Gates, TRAMPOLINE_SIZE};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::mem::offset_of;
 use std::ops::Range;
@@ -40,6 +40,8 @@ impl Planner {
 pub struct Patches {
     /// By the address of the trap: the instruction that it replaces, and the address after that.
     traps: BTreeMap<u64, (Special, u64)>,
+    /// The addresses of the sites that jump to a trampoline.
+    redirected: BTreeSet<u64>,
     /// By the address of the trampoline: that of its site.
     trampolines: BTreeMap<u64, (u64, Rc<Detour>)>,
 }
@@ -85,7 +87,12 @@ impl Patches {
 
     /// Other code has been mapped here.
     pub fn forget(&mut self, range: Range<u64>) {
-        self.traps.extract_if(range, |_, _| true).for_each(drop);
+        self.traps.extract_if(range.clone(), |_, _| true).for_each(drop);
+        self.redirected.extract_if(range, |_| true).for_each(drop);
+    }
+
+    pub fn redirects(&self, site: u64) -> bool {
+        self.redirected.contains(&site)
     }
 
     /// The instruction whose trap has stopped a thread at `pc`, and the address after it.
@@ -106,6 +113,7 @@ impl Patches {
             self.traps.insert(patch.address + detour.instruction_offset() as u64, (special, end));
         }
         if let Some(trampoline) = patch.trampoline {
+            self.redirected.insert(patch.address);
             self.trampolines.insert(trampoline, (patch.address, detour));
         }
     }

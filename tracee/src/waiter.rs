@@ -9,6 +9,9 @@ use std::time::{Duration, Instant};
 use trace::Status;
 
 pub const TICK: Duration = Duration::from_millis(10);
+/// Stops come in bursts, and waking an idle processor costs more than handling one. Yielding keeps the polling from
+/// taking time that the program could use.
+const POLL_FOR: Duration = Duration::from_micros(300);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
@@ -140,9 +143,15 @@ fn set_timer(period: Duration) {
 }
 
 fn wait_for_any() -> nix::Result<(Tid, Stop)> {
-    let mut status = 0;
-    // SAFETY: the call writes only the status.
-    let tid = Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::__WALL) })?;
+    let (mut status, began) = (0, Instant::now());
+    let tid = loop {
+        let flags = if began.elapsed() < POLL_FOR { libc::__WALL | libc::WNOHANG } else { libc::__WALL };
+        // SAFETY: the call writes only the status.
+        match Errno::result(unsafe { libc::waitpid(-1, &mut status, flags) })? {
+            0 => std::thread::yield_now(),
+            tid => break tid,
+        }
+    };
     let stop = match (status >> 16, libc::WSTOPSIG(status)) {
         _ if libc::WIFEXITED(status) => Stop::Ended(Status::Exited(libc::WEXITSTATUS(status) as u8)),
         _ if libc::WIFSIGNALED(status) => Stop::Ended(Status::Killed(libc::WTERMSIG(status) as u8)),

@@ -18,6 +18,8 @@ const PATCHES_PER_EVENT: usize = 512;
 
 #[derive(Clone, Default)]
 pub struct Code {
+    /// Stands for the program that the last exec loaded.
+    pub program: u64,
     texts: Vec<Text>,
     /// The room that is left for trampolines.
     arenas: Vec<Range<u64>>,
@@ -63,8 +65,10 @@ impl Stopped<'_> {
             self.space.code.forget(&text.range);
             match self.tools.files.survey(&text.file)? {
                 Some(survey) => {
-                    let hot = text.file.hot.borrow();
-                    for site in survey.sites.iter().filter(|site| !site.is_syscall || hot.contains(&site.offset)) {
+                    let (hot, program) = (text.file.hot.borrow(), self.space.code.program);
+                    for site in
+                        survey.sites.iter().filter(|site| !site.is_syscall || hot.contains(&(program, site.offset)))
+                    {
                         wanted.extend(self.prepare_patch(&text, site)?);
                     }
                 }
@@ -86,8 +90,12 @@ impl Stopped<'_> {
         let sites = self.tools.files.survey(&text.file)?.map_or(&[][..], |survey| &survey.sites);
         let offset = text.offset + address - text.range.start;
         let Ok(index) = sites.binary_search_by_key(&offset, |site| site.offset) else { return Ok(()) };
+        // A jump into the middle of a site's lead passes its patch by.
+        if text.address_of(&sites[index]).is_some_and(|address| self.space.code.patches.redirects(address)) {
+            return Ok(());
+        }
         let Some(wanted) = self.prepare_patch(&text, &sites[index])? else { return Ok(()) };
-        text.file.hot.borrow_mut().insert(offset);
+        text.file.hot.borrow_mut().insert((self.space.code.program, offset));
         let made = self.patch(vec![wanted])?;
         if !made.is_empty() {
             // Up to this call the program could still read the original code.

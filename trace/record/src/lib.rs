@@ -83,13 +83,19 @@ pub fn checksum(bytes: &[u8]) -> u8 {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let mix = |sum: u64, word: u64| (sum ^ word).wrapping_mul(ODD).rotate_left(29);
     let (blocks, rest) = bytes[..bytes.len().min(MAX_PAYLOAD)].as_chunks::<32>();
-    // Four independent lanes keep the multiplier busy.
-    let mut lanes = [1u64, 2, 3, 4];
-    for block in blocks {
-        for (lane, word) in lanes.iter_mut().zip(block.as_chunks::<8>().0) {
-            *lane = mix(*lane, u64::from_le_bytes(*word));
+    let mut sum = 0;
+    if !blocks.is_empty() {
+        // Four independent lanes keep the multiplier busy.
+        let mut lanes = [1u64, 2, 3, 4];
+        for block in blocks {
+            for (lane, word) in lanes.iter_mut().zip(block.as_chunks::<8>().0) {
+                *lane = mix(*lane, u64::from_le_bytes(*word));
+            }
         }
+        sum = lanes.into_iter().fold(0, mix);
     }
-    let sum = lanes.into_iter().chain(rest.iter().map(|&byte| byte.into())).fold(0, mix);
+    let (words, tail) = rest.as_chunks::<8>();
+    let tail = tail.iter().fold(1, |word, &byte| word << 8 | u64::from(byte));
+    sum = mix(words.iter().map(|word| u64::from_le_bytes(*word)).fold(sum, mix), tail);
     (sum.wrapping_mul(ODD) >> 56) as u8
 }

@@ -11,6 +11,12 @@ impl Writer<'_> {
     #[inline(always)]
     pub fn number(&mut self, value: impl Into<u64>) -> &mut Self {
         let value = value.into();
+        // Most numbers are small. A branch that is predicted lets the next field begin before this one is done.
+        if value < 0x80 {
+            self.buffer[self.used] = (value << 1 | 1) as u8;
+            self.used += 1;
+            return self;
+        }
         let length = (64 - (value | 1).leading_zeros() as usize).div_ceil(7);
         if length <= 8 {
             let word = (value << 1 | 1) << (length - 1);
@@ -44,6 +50,12 @@ pub struct Reader<'a>(pub &'a [u8]);
 impl<'a> Reader<'a> {
     #[inline(always)]
     pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T, Malformed> {
+        if let [small, rest @ ..] = self.0
+            && small & 1 != 0
+        {
+            self.0 = rest;
+            return u64::from(small >> 1).try_into().map_err(|_| Malformed);
+        }
         let word = self.0.first_chunk().map_or_else(|| padded(self.0), |word| u64::from_le_bytes(*word));
         let length = (word | 0x100).trailing_zeros() as usize + 1;
         let bytes = self.take(length)?;

@@ -31,8 +31,8 @@ pub struct Control {
     pub in_program: AtomicU32,
     /// Counts the positions, so that it is the number of the latest one in a replay.
     pub positions: AtomicU64,
-    /// The tracer asks the running thread to give way at its next call.
-    pub hurry: AtomicU32,
+    /// For how many of the tracer's ticks others have waited for the running thread.
+    pub ticks_waited: AtomicU32,
     /// The slot of the thread that the current call creates.
     pub spawning: AtomicU32,
     /// The program's first stack pointer, instruction and heap address.
@@ -104,6 +104,8 @@ pub struct Global {
     pub doorbell: AtomicU32,
     /// Some process has changed its user, and needs permission to attach the segments.
     pub user_changed: AtomicU32,
+    /// Counts the tracer's ticks.
+    pub ticks: AtomicU32,
     /// `CLOCK_MONOTONIC` in nanoseconds when the recording began.
     pub began: AtomicU64,
     /// Where `clock_gettime`, `gettimeofday` and `time` are in the moved vdso.

@@ -129,9 +129,21 @@ impl Turn {
 
     /// Gives the turn to a thread in line, chosen by chance, or to nobody. `awake` needs no waking.
     pub fn pass(&self, awake: Option<Slot>, wake: Wake) {
+        self.pass_then(awake, wake, || {});
+    }
+
+    /// Passes the turn, and is back in line before the next thread runs: a race would make the seed worthless.
+    pub fn pass_and_requeue(&self, slot: Slot, wake: Wake) {
+        self.pass_then(Some(slot), wake, || _ = self.enqueue(slot));
+    }
+
+    fn pass_then(&self, awake: Option<Slot>, wake: Wake, once_chosen: impl FnOnce()) {
+        let mut once_chosen = Some(once_chosen);
         // The bound matters only if the program has overwritten the queues.
         for _ in 0..4 * MAX_THREADS {
-            let Some(next) = self.choose() else {
+            let chosen = self.choose();
+            once_chosen.take().into_iter().for_each(|action| action());
+            let Some(next) = chosen else {
                 self.holder.store(NOBODY, SeqCst);
                 if self.arrivals.load(SeqCst) == 0 || !self.seize(NOBODY) {
                     return;

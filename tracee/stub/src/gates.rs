@@ -9,7 +9,10 @@ use stub_abi::{ABORTED, Control, Frame, Slot, entry};
 use syscall_table::nr;
 
 unsafe extern "C" {
-    pub fn stub_program_call(number: u64, args: &Args, signal_pending: u64) -> i64;
+    /// Takes the registers of a `syscall`, the address of `Seat::signal_pending` in r11, and where to go on in r12.
+    pub fn stub_program_call();
+    pub fn stub_clone(number: u64, args: &Args, signal_pending: u64) -> i64;
+    pub fn stub_leave() -> !;
     pub fn stub_own_call(number: u64, args: &Args) -> i64;
     pub fn stub_request(number: u64, args: &Args) -> i64;
     pub fn stub_can_read(address: u64) -> bool;
@@ -71,6 +74,7 @@ global_asm!(
 .endm
 
 .text
+.globl stub_clone, stub_leave
 .globl stub_start, stub_program_call, stub_own_call, stub_request, stub_can_read, stub_can_write, stub_thread_start
 
 stub_general_entry:
@@ -92,7 +96,9 @@ stub_syscall_entry:
     mov dword ptr [{in_program}], 0
     mov rdi, rsp
     cld
-    call {enter}
+    # It never returns, so a call would unbalance the prediction of the program's returns.
+    push rax
+    jmp {enter}
 
 stub_leave:
     mov rsp, [{current}]
@@ -102,11 +108,20 @@ stub_leave:
     mov rax, [rsp + {rip}]
     mov [{resume}], rax
     mov dword ptr [{in_program}], 1
-    push qword ptr [rsp + {rflags}]
-    popfq
-    move_registers 0
+    mov eax, [rsp + {rflags}]
+    test eax, {unusual_flags}
+    jnz 3f
+    # popfq is slow. The addition overflows if the overflow flag was set, and sahf leaves that flag alone.
+    xchg al, ah
+    and al, 8
+    add al, 0x7f
+    sahf
+2:  move_registers 0
     mov rsp, [rsp + {rsp}]
     jmp [{resume}]
+3:  push rax
+    popfq
+    jmp 2b
 stub_leave_end:
     mov dword ptr [{in_program}], 0
     mov rdi, rsp
@@ -142,18 +157,26 @@ stub_start:
     call {start}
     jmp stub_leave
 
-stub_program_call:
+stub_clone:
     mov r11, rdx
     load_arguments
+    # The child has another stack, and needs none of the caller's registers.
+    mov [{saved_register}], r12
+    lea r12, [rip + 1f]
+    jmp stub_program_call
+1:  mov r12, [{saved_register}]
+    ret
+
+stub_program_call:
 stub_program_call_check:
     cmp dword ptr [r11], 0
     jne stub_program_call_aborted
     syscall
 stub_program_call_done:
-    ret
+    jmp r12
 stub_program_call_aborted:
     mov rax, {aborted}
-    ret
+    jmp r12
 
 stub_own_call:
     load_arguments
@@ -192,6 +215,7 @@ stub_probe_failed:
     thread_start = sym crate::record::thread_start,
     current = const PRIVATE.start + offset_of!(State, current) as u64,
     saved_stack = const PRIVATE.start + offset_of!(State, saved_stack) as u64,
+    saved_register = const PRIVATE.start + offset_of!(State, saved_register) as u64,
     resume = const CONTROL + offset_of!(Control, resume) as u64,
     entry = const CONTROL + offset_of!(Control, entry) as u64,
     in_program = const CONTROL + offset_of!(Control, in_program) as u64,
@@ -200,6 +224,7 @@ stub_probe_failed:
     rflags = const 8 * Frame::RFLAGS,
     xmm = const offset_of!(Frame, xmm),
     signal_pending = const offset_of!(Frame, signal_pending),
+    unusual_flags = const !(crate::special::ARITHMETIC_FLAGS | crate::record::INITIAL_FLAGS) as i32,
     syscall = const entry::SYSCALL,
     aborted = const ABORTED,
     shmat = const nr::SHMAT,

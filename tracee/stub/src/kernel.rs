@@ -1,7 +1,8 @@
 //! The three kinds of system call that the stub makes.
 
-use crate::gates::{stub_own_call, stub_program_call, stub_request};
+use crate::gates::{stub_clone, stub_own_call, stub_program_call, stub_request};
 use crate::state::{Thread, control};
+use core::arch::asm;
 use core::ptr;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
@@ -30,8 +31,27 @@ pub fn failed(result: i64) -> bool {
 /// A call on the program's behalf. It gives way to a signal that the program has to handle first.
 #[inline(always)]
 pub fn program_call(thread: &Thread, number: u32, args: &Args) -> i64 {
+    let result;
     // SAFETY: the call does what the program asked for, and the calls that could harm the stub are vetted before.
-    unsafe { stub_program_call(number.into(), args, thread.signal_pending.get()) }
+    // It jumps there and back, because a `ret` right after the kernel is always mispredicted.
+    unsafe {
+        asm!(
+            "lea r12, [rip + 2f]", "jmp {gate}", "2:",
+            gate = sym stub_program_call,
+            inout("rax") i64::from(number) => result,
+            in("rdi") args[0], in("rsi") args[1], in("rdx") args[2], in("r10") args[3], in("r8") args[4], in("r9") args[5],
+            inout("r11") thread.signal_pending.get() => _, out("r12") _,
+            out("rcx") _,
+            options(nostack),
+        );
+    }
+    result
+}
+
+/// A [`program_call`] whose child returns to the address on top of its stack, if it has one of its own.
+pub fn program_clone(thread: &Thread, number: u32, args: &Args) -> i64 {
+    // SAFETY: the caller has prepared that stack.
+    unsafe { stub_clone(number.into(), args, thread.signal_pending.get()) }
 }
 
 #[inline(always)]

@@ -18,6 +18,7 @@ mod special;
 mod state;
 mod vectors;
 
+use core::arch::asm;
 use core::sync::atomic::Ordering::Relaxed;
 use state::{Thread, control, global};
 use stub_abi::entry;
@@ -28,7 +29,7 @@ extern "C" fn start(thread: &'static Thread) {
     if is_replaying() { replay::begin() } else { record::begin(thread) }
 }
 
-extern "C" fn enter(thread: &'static Thread, reason: u32) {
+extern "C" fn enter(thread: &'static Thread, reason: u32) -> ! {
     let positions = &control().positions;
     positions.store(positions.load(Relaxed) + 1, Relaxed);
     match (is_replaying(), reason) {
@@ -36,6 +37,8 @@ extern "C" fn enter(thread: &'static Thread, reason: u32) {
         (false, entry::SYSCALL) => record::system_call(thread),
         (false, _) => record::between_calls(thread, reason),
     }
+    // SAFETY: nothing on this stack is needed any more. A return would be mispredicted after a system call.
+    unsafe { asm!("jmp {}", sym gates::stub_leave, options(noreturn)) }
 }
 
 fn is_replaying() -> bool {

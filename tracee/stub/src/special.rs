@@ -8,7 +8,7 @@ use stub_abi::Frame;
 use trace_record::Special;
 
 const CARRY: u64 = 1;
-const ARITHMETIC_FLAGS: u64 = 0x8d5;
+pub const ARITHMETIC_FLAGS: u64 = 0x8d5;
 
 /// Runs the instruction, and returns the values of its `Record::Instruction`.
 pub fn execute(thread: &Thread, special: Special) -> [u64; 4] {

@@ -13,6 +13,7 @@ pub struct State {
     /// The thread that runs the program's code, or did so last.
     pub current: Cell<Option<&'static Thread>>,
     pub saved_stack: Cell<u64>,
+    pub saved_register: Cell<u64>,
     pub replay: replay::Process,
     pub record: record::Process,
 }

@@ -14,9 +14,15 @@ use trace_record::{Record, TIME_UNIT_NANOS};
 const CLOCK_MONOTONIC: u64 = 1;
 /// About one unit of time.
 const CYCLES_BETWEEN_LOOKS: u64 = 1 << 18;
+const CYCLES_OF_A_QUICK_CALL: u64 = 1 << 11;
+const LONGEST_STRIDE: u32 = 63;
 
 #[repr(C)]
 pub struct Clock {
+    calls_to_skip: Cell<u32>,
+    stride: Cell<u32>,
+    tick: Cell<u32>,
+    last_glance: Cell<u64>,
     last_look: Cell<u64>,
     elapsed: Cell<u64>,
 }
@@ -57,18 +63,28 @@ pub fn nanoseconds() -> u64 {
     time[0] * 1_000_000_000 + time[1]
 }
 
+/// Even `rdtsc` is too slow for every call of a tight loop. There the time is right to within a tick of the tracer's.
 #[inline(always)]
 pub fn note_time() {
-    // SAFETY: the program can't forbid the instruction, since PR_SET_TSC is refused.
-    let cycles = unsafe { _rdtsc() };
-    if cycles.wrapping_sub(process().clock.last_look.get()) >= CYCLES_BETWEEN_LOOKS {
-        look(cycles);
+    let clock = &process().clock;
+    match clock.calls_to_skip.get().checked_sub(1) {
+        Some(left) if clock.tick.get() == global().ticks.load(Relaxed) => clock.calls_to_skip.set(left),
+        _ => glance(clock),
     }
 }
 
-#[cold]
-fn look(cycles: u64) {
-    let clock = &process().clock;
+#[inline(never)]
+fn glance(clock: &Clock) {
+    // SAFETY: the program can't forbid the instruction, since PR_SET_TSC is refused.
+    let cycles = unsafe { _rdtsc() };
+    let is_busy = cycles.wrapping_sub(clock.last_glance.replace(cycles))
+        < CYCLES_OF_A_QUICK_CALL * u64::from(clock.stride.get() + 1);
+    clock.stride.set(if is_busy { (2 * clock.stride.get() + 1).min(LONGEST_STRIDE) } else { 0 });
+    clock.calls_to_skip.set(clock.stride.get());
+    clock.tick.set(global().ticks.load(Relaxed));
+    if cycles.wrapping_sub(clock.last_look.get()) < CYCLES_BETWEEN_LOOKS {
+        return;
+    }
     clock.last_look.set(cycles);
     let elapsed = nanoseconds().saturating_sub(global().began.load(Relaxed)) / TIME_UNIT_NANOS;
     if clock.elapsed.replace(elapsed) != elapsed {

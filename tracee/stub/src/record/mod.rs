@@ -71,7 +71,7 @@ static UNKNOWN: Call = Call {
     support: Support::Compared,
 };
 const FIRST_X32_CALL: u32 = 512;
-const INITIAL_FLAGS: u64 = 0x202;
+pub const INITIAL_FLAGS: u64 = 0x202;
 
 #[inline(always)]
 fn process() -> &'static Process {
@@ -93,7 +93,18 @@ pub fn begin(thread: &'static state::Thread) {
 
 #[inline(always)]
 pub fn system_call(thread: &'static state::Thread) {
-    let (number, args) = (thread.register(Frame::RAX) as u32, thread.arguments());
+    // With a constant number the compiler works through the row, and leaves only the steps that this call needs.
+    match thread.register(Frame::RAX) as u32 {
+        nr::READ => record_call(thread, nr::READ),
+        nr::WRITE => record_call(thread, nr::WRITE),
+        nr::CLOCK_GETTIME => record_call(thread, nr::CLOCK_GETTIME),
+        number => record_call(thread, number),
+    }
+}
+
+#[inline(always)]
+fn record_call(thread: &'static state::Thread, number: u32) {
+    let args = thread.arguments();
     let row = syscall_table::lookup(number, &args).unwrap_or(&UNKNOWN);
     log(&Record::Call { number, count: row.args.len() as u8, args });
     thread.call.set(number.into());

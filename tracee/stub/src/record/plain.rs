@@ -23,8 +23,18 @@ pub fn call_numbered(thread: &'static Thread, number: u32, row: &Call, args: &Ar
         nr::EPOLL_WAIT | nr::EPOLL_PWAIT => {
             around(thread, row, args, true, |given| wait_for_events(thread, row, given))
         }
-        _ => around(thread, row, args, row.waits != Waits::Never, |given| undisturbed(thread, number, given)),
+        _ => make(thread, row, args, row.waits != Waits::Never),
     }
+}
+
+/// As [`around`], for a call that needs nothing else.
+#[inline(always)]
+pub fn make(thread: &'static Thread, row: &Call, args: &Args, may_wait: bool) -> i64 {
+    if may_wait && !turns::is_alone() {
+        return beside_others(thread, row, args, |given| undisturbed(thread, row.number, given));
+    }
+    let rooms = outputs::rooms(row, args);
+    outputs::collect(row, args, args, &rooms, undisturbed(thread, row.number, args))
 }
 
 /// Runs `call` with the arguments that the kernel should see, and lets other threads run meanwhile if it may wait.

@@ -6,7 +6,7 @@
 use super::log::{self, log};
 use super::{descriptors, process, refuse, turns};
 use crate::gates::stub_thread_start;
-use crate::kernel::{Args, address_of, error, failed, own_call, padded, program_call, request, sleep_on, wake};
+use crate::kernel::{Args, address_of, error, failed, own_call, padded, program_clone, request, sleep_on, wake};
 use crate::memory;
 use crate::state::{Thread, control};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -75,7 +75,7 @@ impl Wish {
     fn submit(&self, thread: &Thread, number: u32, stack: u64) -> i64 {
         let flags = self.flags & !EMULATED;
         if number != nr::CLONE3 {
-            return program_call(
+            return program_clone(
                 thread,
                 nr::CLONE,
                 &padded([flags | self.exit_signal, stack, self.parent_tid, 0, self.tls]),
@@ -83,7 +83,7 @@ impl Wish {
         }
         let stack_size = if stack == 0 { 0 } else { PAGE };
         let given = Self { flags, stack: stack - stack_size, stack_size, ..*self };
-        program_call(thread, number, &padded([address_of(&given), size_of::<Self>() as u64]))
+        program_clone(thread, number, &padded([address_of(&given), size_of::<Self>() as u64]))
     }
 
     /// Gives `child` the registers and the duties that the program asked for.

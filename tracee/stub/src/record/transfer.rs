@@ -27,7 +27,7 @@ pub fn read_or_write(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
             return write_mapped(thread, row, args);
         }
     }
-    plain::around(thread, row, args, may_wait, |given| plain::undisturbed(thread, row.number, given))
+    plain::make(thread, row, args, may_wait)
 }
 
 fn position(fd: u64) -> u64 {
@@ -44,7 +44,7 @@ fn is_mapped(descriptor: Descriptor, fd: u64) -> bool {
 
 #[cold]
 fn write_mapped(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
-    let result = plain::around(thread, row, args, false, |given| plain::undisturbed(thread, row.number, given));
+    let result = plain::make(thread, row, args, false);
     if result > 0 {
         let is_positioned = !matches!(row.number, nr::WRITE | nr::WRITEV) && args[3] != u64::MAX;
         let offset = if is_positioned { args[3] } else { position(args[0]).saturating_sub(result as u64) };
@@ -89,7 +89,7 @@ pub fn bypass(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
         read_again(thread, from, start, result, |bytes| cursor.log(None, bytes));
         return result;
     }
-    let result = plain::around(thread, row, args, may_wait, |given| plain::undisturbed(thread, row.number, given));
+    let result = plain::make(thread, row, args, may_wait);
     if is_mapped && result > 0 {
         request(Request::Changed, [to, offset_in(to, to_offset).saturating_sub(result as u64), result as u64]);
     }

@@ -12,6 +12,7 @@ use trace_record::Record;
 
 /// Slices are powers of two of calls, below this exponent.
 const SLICE_EXPONENTS: u32 = 11;
+const LONGEST_SLICE_IN_TICKS: u32 = 5;
 const BATON_PATIENCE_MILLISECONDS: u64 = 10;
 
 #[inline(always)]
@@ -42,7 +43,7 @@ fn spend_slice(thread: &'static Thread) {
         slice.set(1 << (control().turn.draw() % SLICE_EXPONENTS));
     }
     slice.set(slice.get() - 1);
-    if slice.get() == 0 || control().hurry.load(Relaxed) != 0 {
+    if slice.get() == 0 || control().ticks_waited.load(Relaxed) >= LONGEST_SLICE_IN_TICKS {
         give_way(thread);
     }
 }
@@ -67,12 +68,14 @@ pub fn yield_to_others(thread: &'static Thread) -> i64 {
 /// Lets one that waits go first.
 pub fn give_way(thread: &'static Thread) {
     let wanted = wanted_baton();
-    give_up(thread);
+    finish_slice(thread);
+    control().turn.pass_and_requeue(thread.slot(), wake);
     if let Some(baton) = wanted {
         // Else this process would have the baton back before the other one has woken up.
         sleep_on(&baton.holder, 0, Some(1));
     }
-    take(thread);
+    wait_in_line(thread);
+    assume(thread);
 }
 
 pub fn without<T>(thread: &'static Thread, action: impl FnOnce() -> T) -> T {
@@ -98,10 +101,14 @@ pub fn lending<T>(thread: &'static Thread, action: impl FnOnce() -> T) -> T {
 }
 
 pub fn give_up(thread: &Thread) {
+    finish_slice(thread);
+    control().turn.pass(None, wake);
+}
+
+fn finish_slice(thread: &Thread) {
     thread.record.slice.set(0);
     ensure_chance();
     release_batons();
-    control().turn.pass(None, wake);
 }
 
 pub fn take(thread: &'static Thread) {
@@ -132,7 +139,7 @@ fn wait_in_line(thread: &Thread) {
 /// The thread has been given the turn.
 pub fn assume(thread: &'static Thread) {
     thread.become_current();
-    control().hurry.store(0, Relaxed);
+    control().ticks_waited.store(0, Relaxed);
     if !process().announced.replace(Some(thread)).is_some_and(|announced| ptr::eq(announced, thread)) {
         log(&Record::Switch { slot: thread.slot().0, pid: thread.record.pid.get(), tid: thread.record.tid.get() });
     }

@@ -3,8 +3,8 @@
 use crate::notices;
 use crate::space::Task;
 use anyhow::Result;
-use nix::sys::signal::Signal::{self, *};
-use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, raise, sigaction};
+use libc::*;
+use nix::sys::signal::SigSet;
 use std::collections::HashMap;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -12,9 +12,12 @@ use std::time::{Duration, Instant};
 use trace::Status;
 use tracee::{SignalInfo, TICK, Tid};
 
-const ENDING: [Signal; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
-const STOPPING: [Signal; 3] = [SIGTSTP, SIGTTIN, SIGTTOU];
-const OTHERS: [Signal; 4] = [SIGUSR1, SIGUSR2, SIGCONT, SIGWINCH];
+const ENDING: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+const STOPPING: [i32; 3] = [SIGTSTP, SIGTTIN, SIGTTOU];
+/// These can't be caught, or are about the recorder's own affairs.
+const OWN: [i32; 6] = [SIGKILL, SIGSTOP, SIGCHLD, SIGALRM, SIGPIPE, SIGXFSZ];
+const FAULTS: [i32; 6] = [SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV, SIGSYS];
+const LAST_SIGNAL: i32 = 64;
 /// A signal to the process group reaches the recorder and the command at about the same time.
 const SAME_TIME: Duration = Duration::from_millis(100);
 /// Children that end just after the command are not worth a message.
@@ -23,14 +26,14 @@ const GRACE: Duration = Duration::from_millis(300);
 const NOBODY: i32 = 0;
 const TERMINAL: i32 = -1;
 /// Who has sent each signal to the recorder since the last tick.
-static SENDERS: [AtomicI32; 32] = [const { AtomicI32::new(NOBODY) }; 32];
+static SENDERS: [AtomicI32; LAST_SIGNAL as usize + 1] = [const { AtomicI32::new(NOBODY) }; _];
 
 pub struct Job {
     root: Tid,
     pub status: Option<Status>,
     /// When the command ended, until the recorder has said what it waits for.
     ended: Option<Instant>,
-    to_forward: Vec<(Signal, Instant)>,
+    to_forward: Vec<(i32, Instant)>,
     seen_by_root: HashMap<i32, Instant>,
     /// Whoever started the recorder expects it to stop along with the command.
     should_stop: bool,
@@ -38,9 +41,8 @@ pub struct Job {
 
 impl Job {
     pub fn start(root: Tid) -> Result<Self> {
-        let signals = || ENDING.into_iter().chain(STOPPING).chain(OTHERS);
-        signals().try_for_each(catch)?;
-        signals().collect::<SigSet>().thread_unblock()?;
+        (1..=LAST_SIGNAL).filter(|signal| !OWN.contains(signal)).for_each(catch);
+        SigSet::empty().thread_set_mask()?;
         Ok(Self {
             root,
             status: None,
@@ -54,7 +56,7 @@ impl Job {
     pub fn signalled(&mut self, process: Tid, info: &SignalInfo) {
         if process == self.root {
             self.seen_by_root.insert(info.signal(), Instant::now());
-            self.should_stop |= info.signal() == libc::SIGTSTP && info.sender() == self.root;
+            self.should_stop |= info.signal() == SIGTSTP && info.sender() == self.root;
         }
     }
 
@@ -64,10 +66,11 @@ impl Job {
         if tid != self.root || !std::mem::take(&mut self.should_stop) {
             return;
         }
-        let signal = Signal::try_from(signal).ok().filter(|signal| STOPPING.contains(signal)).unwrap_or(SIGTSTP);
-        // SAFETY: no handler is installed.
-        let _ = unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) }.and_then(|_| raise(signal));
-        let _ = catch(signal);
+        let signal = if STOPPING.contains(&signal) { signal } else { SIGTSTP };
+        handle(signal, SIG_DFL);
+        // SAFETY: no memory is involved.
+        unsafe { raise(signal) };
+        catch(signal);
     }
 
     pub fn ended(&mut self, process: Tid, status: Status) {
@@ -77,22 +80,22 @@ impl Job {
     }
 
     pub fn tick(&mut self, tasks: &HashMap<Tid, Task>) {
-        for signal in Signal::iterator() {
+        for signal in 1..=LAST_SIGNAL {
             let sender = SENDERS[signal as usize].swap(NOBODY, SeqCst);
             self.should_stop |= sender != NOBODY && STOPPING.contains(&signal);
             if sender == NOBODY || tasks.contains_key(&Tid(sender)) {
                 continue;
             }
             if self.status.is_some() && ENDING.contains(&signal) {
-                tasks.keys().for_each(|tid| _ = tid.send(libc::SIGKILL));
+                tasks.keys().for_each(|tid| _ = tid.send(SIGKILL));
             } else if sender != TERMINAL {
                 self.to_forward.push((signal, Instant::now()));
             }
         }
         for (signal, since) in self.to_forward.extract_if(.., |(_, since)| since.elapsed() >= TICK) {
-            let has_it = self.seen_by_root.remove(&(signal as i32)).is_some_and(|seen| seen + SAME_TIME > since);
+            let has_it = self.seen_by_root.remove(&signal).is_some_and(|seen| seen + SAME_TIME > since);
             if !has_it && self.status.is_none() {
-                let _ = self.root.send_to_process(signal as i32);
+                let _ = self.root.send_to_process(signal);
             }
         }
         if self.ended.take_if(|ended| ended.elapsed() >= GRACE).is_some() {
@@ -101,16 +104,25 @@ impl Job {
     }
 }
 
-fn catch(signal: Signal) -> nix::Result<()> {
-    extern "C" fn note(signal: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+/// Whatever is sent to the process group is meant for the command, and must not kill its tracer.
+fn catch(signal: i32) {
+    extern "C" fn note(signal: i32, info: *mut siginfo_t, _: *mut c_void) {
         // SAFETY: the kernel passes a valid `siginfo_t`.
-        let sender = unsafe { (*info).si_pid() };
-        // A sender in an outer pid namespace has no pid, but is still not the terminal.
-        // SAFETY: as above.
-        let sender = if unsafe { (*info).si_code } > 0 { TERMINAL } else { sender.max(1) };
-        SENDERS[signal as usize].store(sender, SeqCst);
+        let (is_from_kernel, sender) = unsafe { ((*info).si_code > 0, (*info).si_pid()) };
+        if is_from_kernel && FAULTS.contains(&signal) {
+            handle(signal, SIG_DFL);
+        }
+        // A sender in an outer pid namespace has no pid.
+        SENDERS[signal as usize].store(if is_from_kernel { TERMINAL } else { sender.max(1) }, SeqCst);
     }
-    // SAFETY: the handler only stores to an atomic.
-    unsafe { sigaction(signal, &SigAction::new(SigHandler::SigAction(note), SaFlags::SA_RESTART, SigSet::empty())) }
-        .map(drop)
+    handle(signal, note as *const () as usize);
+}
+
+/// The C library refuses the two signals that it keeps for itself.
+fn handle(signal: i32, handler: sighandler_t) {
+    // SAFETY: zeros are a valid `sigaction`, and the only handler does nothing that is unsafe in one.
+    unsafe {
+        let action = sigaction { sa_sigaction: handler, sa_flags: SA_SIGINFO | SA_RESTART, ..std::mem::zeroed() };
+        sigaction(signal, &action, std::ptr::null_mut());
+    }
 }

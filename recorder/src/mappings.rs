@@ -13,6 +13,8 @@ use stub_abi::layout::page_up;
 use trace::{Backing, Event, Mapping};
 use tracee::Tid;
 
+const HUGE_FILE: u64 = 1 << 30;
+const SMALL_MAPPING: u64 = 16 << 20;
 const ZERO_DEVICE: u64 = libc::makedev(1, 5);
 
 /// A mapping that the program has just made, as `Request::Mapped` describes it.
@@ -43,11 +45,11 @@ pub fn descriptor_path(tid: Tid, fd: u64) -> PathBuf {
 }
 
 impl Stopped<'_> {
-    /// Answers `Request::Mapped`.
-    pub fn mapped(&mut self, wanted: &Wanted) -> Result<()> {
+    /// Answers `Request::Mapped` and `Request::MappedShared`.
+    pub fn mapped(&mut self, wanted: &Wanted, is_object: bool) -> Result<()> {
         let is_executable = wanted.protection & libc::PROT_EXEC != 0;
         let is_writable = wanted.protection & libc::PROT_WRITE != 0;
-        let content = if wanted.is_shared && self.map_shared(wanted)? { None } else { self.map_privately(wanted)? };
+        let content = if is_object { self.map_shared(wanted).map(|()| None)? } else { self.map_privately(wanted)? };
         match content {
             _ if !is_executable => {}
             // A shared mapping can't be patched.
@@ -82,11 +84,13 @@ impl Stopped<'_> {
             return Ok(Some((stored, wanted.offset)));
         }
         let name = path.read_link()?;
-        if let Some(Ok(file)) = metadata.is_file().then(|| std::fs::File::open(&path)) {
+        let length = wanted.range.end - wanted.range.start;
+        let is_glimpse = metadata.len() > HUGE_FILE && length <= SMALL_MAPPING;
+        if let Some(Ok(file)) = (metadata.is_file() && !is_glimpse).then(|| std::fs::File::open(&path)) {
             return Ok(Some((files.add(&file, name.as_os_str().as_bytes(), journal)?, wanted.offset)));
         }
-        // A device, or a file that only the program's descriptor gives access to.
-        let mut bytes = vec![0; (wanted.range.end - wanted.range.start) as usize];
+        // A device, a small part of a huge file, or a file that only the program's descriptor gives access to.
+        let mut bytes = vec![0; length as usize];
         let length = self.tid.memory()?.read_at(&mut bytes, wanted.range.start).unwrap_or(0);
         Ok(Some((files.add_bytes(&bytes[..length], name.as_os_str().as_bytes(), journal)?, 0)))
     }

@@ -25,7 +25,9 @@ impl Stopped<'_> {
             Request::Deliver => self.deliver(first)?,
             Request::Chance => self.refill_chance(),
             Request::Share => answer = self.share(&Wanted::new(arguments))?,
-            Request::Mapped => self.mapped(&Wanted::new(arguments))?,
+            Request::Mapped | Request::MappedShared => {
+                self.mapped(&Wanted::new(arguments), request == Request::MappedShared)?
+            }
             Request::Executable => self.became_executable(first, second, third != 0)?,
             Request::WillChange => answer = self.will_change(first)?,
             Request::Changed => self.changed(first, second, third)?,

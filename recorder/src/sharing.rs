@@ -3,6 +3,8 @@
 use crate::mappings::{Wanted, descriptor_path};
 use crate::space::Stopped;
 use anyhow::{Context, Result, ensure};
+use nix::errno::Errno;
+use nix::unistd::{Whence, lseek};
 use std::collections::HashMap;
 use std::fs::File;
 use std::ops::Range;
@@ -13,6 +15,8 @@ use trace::{Backing, Event, ObjectId};
 use tracee::Region;
 
 const PIECE: u64 = 32 << 10;
+const LARGE: u64 = 16 << 20;
+const INSTALLED: [&str; 6] = ["/usr", "/lib", "/etc", "/opt", "/nix", "/var/cache"];
 const ANONYMOUS: u64 = u64::MAX;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -26,8 +30,6 @@ pub enum Identity {
 struct Object {
     id: ObjectId,
     domain: u32,
-    /// Replay has more than zeros in it.
-    has_content: bool,
 }
 
 pub struct Objects {
@@ -52,13 +54,14 @@ impl Stopped<'_> {
     /// Answers `Request::Share`.
     pub fn share(&mut self, wanted: &Wanted) -> Result<bool> {
         let identity = self.identify(wanted)?;
-        if !self.tools.objects.known.contains_key(&identity) && self.is_at_rest(wanted)? {
+        let is_private_device = !wanted.is_shared && !matches!(identity, Identity::File { .. });
+        if is_private_device || !self.tools.objects.known.contains_key(&identity) && self.is_at_rest(wanted)? {
             return Ok(false);
         }
         let id = ObjectId(self.tools.objects.known.len() as u32);
         // One domain for all that a process makes keeps the number of its batons small.
         let domain = self.space.control.domains().next().unwrap_or(id.0 % MAX_DOMAINS as u32);
-        let object = *self.tools.objects.known.entry(identity).or_insert(Object { id, domain, has_content: false });
+        let object = *self.tools.objects.known.entry(identity).or_insert(Object { id, domain });
         if let Identity::File { inode, .. } = identity {
             self.tools.stub.global.watch(inode);
         }
@@ -66,13 +69,12 @@ impl Stopped<'_> {
         Ok(true)
     }
 
-    /// Records a mapping, if it is one of an object.
-    pub fn map_shared(&mut self, wanted: &Wanted) -> Result<bool> {
+    pub fn map_shared(&mut self, wanted: &Wanted) -> Result<()> {
         if wanted.fd == GROWN_MAPPING {
-            return self.grown(wanted).map(|()| true);
+            return self.grown(wanted);
         }
         let identity = self.identify(wanted)?;
-        let Some(object) = self.tools.objects.known.get(&identity).map(|object| object.id) else { return Ok(false) };
+        let object = self.object(identity)?;
         let region = self.region_at(wanted.range.start)?;
         let (range, offset) = match identity {
             Identity::File { .. } => (wanted.range.clone(), wanted.offset),
@@ -87,14 +89,22 @@ impl Stopped<'_> {
             _ => mapped,
         };
         self.space.stream.event(&Event::SharedResize { object, length });
-        if !matches!(identity, Identity::Anonymous { .. }) {
-            self.record_content(identity, &self.tid.memory()?, range.start, offset..length.min(offset + mapped))?;
+        let content = offset..length.min(offset + mapped);
+        match identity {
+            Identity::Anonymous { .. } => {}
+            // The file itself can tell where its holes are.
+            Identity::File { .. } if let Ok(file) = File::open(descriptor_path(self.tid, wanted.fd)) => {
+                self.record_content(object, &file, offset, content);
+            }
+            _ => self.record_content(object, &self.tid.memory()?, range.start, content),
         }
-        self.space.stream.event(&wanted.with(&range, Backing::Shared { object, offset }));
+        let backing =
+            if wanted.is_shared { Backing::Shared { object, offset } } else { Backing::CopyOnWrite { object, offset } };
+        self.space.stream.event(&wanted.with(&range, backing));
         if !self.space.shared.iter().any(|known| known.identity == identity) {
             self.space.shared.push(SharedRange { inode: region.inode, identity });
         }
-        Ok(true)
+        Ok(())
     }
 
     /// Answers `Request::WillChange`.
@@ -105,39 +115,48 @@ impl Stopped<'_> {
 
     /// Answers `Request::Changed`.
     pub fn changed(&mut self, fd: u64, offset: u64, length: u64) -> Result<()> {
-        let (identity, file) = (self.identify_file(fd)?, File::open(descriptor_path(self.tid, fd))?);
-        let object = self.tools.objects.known.get(&identity).context("a file that is not mapped has changed")?.id;
+        let (object, file) = (self.object(self.identify_file(fd)?)?, File::open(descriptor_path(self.tid, fd))?);
         let size = file.metadata()?.len();
         self.space.stream.event(&Event::SharedResize { object, length: size });
-        self.record_content(identity, &file, offset, offset..size.min(offset.saturating_add(length)))
+        self.record_content(object, &file, offset, offset..size.min(offset.saturating_add(length)));
+        Ok(())
     }
 
     fn grown(&mut self, wanted: &Wanted) -> Result<()> {
         let region = self.region_at(wanted.range.start)?;
-        let known = self.space.shared.iter().find(|known| region.is_shared && known.inode == region.inode);
-        let Some(identity) = known.map(|known| known.identity) else { return Ok(()) };
-        self.record_content(
-            identity,
-            &self.tid.memory()?,
-            region.range.start,
-            region.offset..region.offset + region.length(),
-        )
+        if let Some(known) = self.space.shared.iter().find(|known| region.is_shared && known.inode == region.inode) {
+            let content = region.offset..region.offset + region.length();
+            self.record_content(self.object(known.identity)?, &self.tid.memory()?, region.range.start, content);
+        }
+        Ok(())
     }
 
     /// Records the bytes of an object in `range`, which `source` has from `position` on.
-    fn record_content(&mut self, identity: Identity, source: &File, position: u64, range: Range<u64>) -> Result<()> {
-        let object = self.tools.objects.known.get_mut(&identity).context("shared memory is unknown")?;
-        let is_blank = !std::mem::replace(&mut object.has_content, true);
-        for offset in range.clone().step_by(PIECE as usize) {
-            let mut bytes = vec![0; PIECE.min(range.end - offset) as usize];
-            // A mapping can go on past the end of its file.
-            let Ok(length) = source.read_at(&mut bytes, position + offset - range.start) else { break };
-            bytes.truncate(length);
-            if !is_blank || bytes.iter().any(|&byte| byte != 0) {
-                self.space.stream.event(&Event::SharedWrite { object: object.id, offset, bytes });
-            }
+    fn record_content(&self, object: ObjectId, source: &File, position: u64, range: Range<u64>) {
+        if range.is_empty() {
+            return;
         }
-        Ok(())
+        let (length, mut done) = (range.end - range.start, 0);
+        self.space.stream.event(&Event::SharedClear { object, offset: range.start, length });
+        loop {
+            done = match lseek(source, (position + done) as i64, Whence::SeekData) {
+                Ok(data) => data as u64 - position,
+                Err(Errno::ENXIO) => return,
+                Err(_) => done,
+            };
+            let mut bytes = vec![0; PIECE.min(length.saturating_sub(done)) as usize];
+            // A mapping can go on past the end of its file.
+            let Ok(read @ 1..) = source.read_at(&mut bytes, position + done) else { return };
+            bytes.truncate(read);
+            if bytes.iter().any(|&byte| byte != 0) {
+                self.space.stream.event(&Event::SharedWrite { object, offset: range.start + done, bytes });
+            }
+            done += read as u64;
+        }
+    }
+
+    fn object(&self, identity: Identity) -> Result<ObjectId> {
+        Ok(self.tools.objects.known.get(&identity).context("shared memory is unknown")?.id)
     }
 
     fn join(&self, domain: u32) -> Result<()> {
@@ -153,14 +172,17 @@ impl Stopped<'_> {
         Ok(())
     }
 
-    /// Locale archives and caches are mapped as shared, but nobody writes to them. They count as private.
+    /// Locale archives and data sets are mapped as shared, but nobody writes to them. They count as private, so that
+    /// they are stored once and their readers run in parallel.
     fn is_at_rest(&self, wanted: &Wanted) -> Result<bool> {
         if matches!(wanted.fd, ANONYMOUS | SYSTEM_V_SEGMENT) {
             return Ok(false);
         }
         let path = descriptor_path(self.tid, wanted.fd);
+        let (file, name) = (path.metadata()?, path.read_link()?);
         let is_open_for_writing = path.symlink_metadata()?.mode() & libc::S_IWUSR != 0;
-        Ok(!is_open_for_writing && path.metadata()?.modified()? < self.tools.objects.began)
+        let is_installed = INSTALLED.iter().any(|directory| name.starts_with(directory));
+        Ok(!is_open_for_writing && file.modified()? < self.tools.objects.began && (is_installed || file.len() > LARGE))
     }
 
     fn identify(&self, wanted: &Wanted) -> Result<Identity> {

@@ -26,8 +26,11 @@ pub struct Held {
 impl Stopped<'_> {
     pub fn signalled(&mut self, info: SignalInfo) -> Result<()> {
         let (signal, mut registers) = (info.signal(), self.tid.registers()?);
-        if info.is_fault() && self.task.doom != Some(signal) {
-            return self.faulted(info, registers);
+        match info.is_fault() {
+            // A fault can't kill the first process of a pid namespace while that is traced.
+            true if self.task.doom == Some(signal) => return Ok(self.tid.resume(libc::SIGKILL)?),
+            true => return self.faulted(info, registers),
+            false => {}
         }
         let status = SignalStatus::of(self.tid)?;
         // A thread in the stub may have made a call that it has yet to log.
@@ -71,6 +74,7 @@ impl Stopped<'_> {
             return self.tid.divert(registers, &self.space.control, entry::PAUSE, own_pc);
         }
         self.space.stream.event(&Event::Signal { info: info.0.into() });
+        self.task.doom = Some(signal);
         Ok(self.tid.resume(signal)?)
     }
 

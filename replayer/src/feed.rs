@@ -6,6 +6,7 @@ use crate::schedule::Wait;
 use crate::session::Session;
 use anyhow::{Context, Result, bail, ensure};
 use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_GROWSDOWN, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
+use nix::fcntl::{FallocateFlags, fallocate};
 use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -79,6 +80,10 @@ impl Session<'_> {
             Event::SharedWrite { object, offset, bytes } => {
                 self.backings.object(object)?.write_all_at(&bytes, offset)?
             }
+            Event::SharedClear { object, offset, length } => {
+                let hole = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
+                fallocate(self.backings.object(object)?, hole, offset as i64, length as i64)?;
+            }
             Event::SharedResize { object, length } => self.backings.object(object)?.set_len(length)?,
             Event::Abandoned { reason } => {
                 self.why_abandoned = Some(reason).filter(|reason| !reason.is_empty());
@@ -109,6 +114,7 @@ impl Session<'_> {
             Backing::Zeros => (MAP_PRIVATE | MAP_ANONYMOUS, None, 0),
             Backing::Stack => (MAP_PRIVATE | MAP_ANONYMOUS | MAP_GROWSDOWN, None, 0),
             Backing::File { file, offset } => (MAP_PRIVATE, Some(Source::File(file)), offset),
+            Backing::CopyOnWrite { object, offset } => (MAP_PRIVATE, Some(Source::Object(object)), offset),
             Backing::Shared { object, offset } => (MAP_SHARED, Some(Source::Object(object)), offset),
         };
         let lent = source.map(|source| self.backings.lend(source, self.trace, tid, &mut self.waiter)).transpose()?;

@@ -145,3 +145,57 @@ fn a_full_disk_leaves_a_prefix() {
     assert_stops_early(&replayed, &recorded.stdout);
     assert!(!replayed.stdout.is_empty());
 }
+
+#[test]
+fn a_newer_trace_is_refused() {
+    const VERSION_OFFSET: usize = 8;
+    let sandbox = Sandbox::new();
+    sandbox.record(&["true"]).success();
+    let path = sandbox.trace().join("header");
+    let mut header = fs::read(&path).unwrap();
+    header[VERSION_OFFSET] += 1;
+    fs::write(path, header).unwrap();
+    sandbox.on_trace(&["replay"]).assert_failure(TOOL_ERROR, "newer");
+}
+
+#[test]
+fn forbidden_ptrace_is_explained() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("tests/programs/no_ptrace.c", &[]);
+    let recorded = sandbox.run(&[&["./program"], &recording(&[], &["touch", "ran"])[..]].concat());
+    recorded.assert_failure(TOOL_ERROR, "--cap-add=SYS_PTRACE");
+    assert!(!sandbox.trace().exists() && !sandbox.work().join("ran").exists());
+}
+
+#[test]
+fn generated_code_that_could_not_replay_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("tests/programs/memory.c", &[]);
+    sandbox.record(&["./program", "generated_counter"]).assert_failure(TOOL_ERROR, "rdtsc");
+    sandbox.on_trace(&["replay"]).assert_failure(TOOL_ERROR, "rdtsc");
+}
+
+#[test]
+fn a_divergence_names_the_event_and_both_calls() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("tests/programs/unusual.c", &[]);
+    sandbox.record(&["./program", "unrecorded_change"]).success();
+    let shown = sandbox.on_trace(&["show", "--call", "getpid"]).success();
+    let [_, thread, event, ..] = shown.split_whitespace().collect::<Vec<_>>()[..] else { panic!("{shown}") };
+    let (pid, tid) = thread.split_once('/').unwrap();
+    let replayed = sandbox.on_trace(&["replay"]);
+    replayed.assert_failure(TOOL_ERROR, &format!("event {event}, in thread {tid} of process {pid}"));
+    replayed.assert_failure(TOOL_ERROR, "expected getpid(), found getppid()");
+    assert_eq!(replayed.stdout, "");
+}
+
+#[test]
+fn replayed_code_is_confined() {
+    let sandbox = Sandbox::new();
+    let target = sandbox.work().join("made");
+    sandbox.compile("tests/programs/unusual.c", &["-mno-red-zone"]);
+    sandbox.record(&["env", &format!("TARGET={}", target.display()), "./program", "call_through_the_stub"]).success();
+    fs::remove_dir(&target).unwrap();
+    sandbox.on_trace(&["replay"]).assert_failure(TOOL_ERROR, "jumped into the code of rr-like");
+    assert!(!target.exists());
+}

@@ -19,6 +19,7 @@ macro_rules! scenarios {
 scenarios! { entropy:
     clocks,
     time_stamp_counter,
+    counter_in_a_loop,
     processor_identity,
     hardware_random,
     special_instructions_keep_signal_state,
@@ -64,6 +65,7 @@ scenarios! { threads:
     cancel,
     fork_with_threads,
     spin_on_flag,
+    priority_inheritance,
 }
 
 scenarios! { signals:
@@ -115,6 +117,11 @@ scenarios! { memory:
     remap,
     advice,
     heap_end,
+    private_file_follows_writes,
+    read_only_view_follows_writes,
+    sparse_file,
+    own_code,
+    generated_code,
 }
 
 scenarios! { unusual:
@@ -123,6 +130,8 @@ scenarios! { unusual:
     process_name,
     seccomp_error,
     seccomp_trap,
+    output_at_end_of_mapping,
+    signal_to_the_group.launched_by(r#"setsid --wait "$@""#),
 }
 
 const STATIC: &[&str] = &["-static", "-s"];

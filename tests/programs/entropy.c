@@ -131,3 +131,13 @@ SCENARIO(registers_survive_system_calls)
             SHOW(rcx), SHOW(r11);
     }
 }
+
+__attribute__((noinline)) static uint64_t bare_counter(void) { return __builtin_ia32_rdtsc(); }
+
+SCENARIO(counter_in_a_loop)
+{
+    uint64_t sum = 0;
+    for (int i = 0; i < 20000; i++)
+        sum += bare_counter();
+    SHOW(sum);
+}

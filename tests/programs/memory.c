@@ -113,3 +113,65 @@ SCENARIO(heap_overflow)
     volatile char *volatile block = malloc(8);
     block[8] = 1;
 }
+
+SCENARIO(private_file_follows_writes)
+{
+    int file = file_with("data", "");
+    char *text = map(2 * PAGE, MAP_PRIVATE, file);
+    CHECK(pwrite(file, "grown", 5, PAGE) == 5 && !strcmp(text + PAGE, "grown"));
+    text[0] = 'a';
+    CHECK(pwrite(file, "b", 1, 0) == 1 && text[0] == 'a');
+}
+
+SCENARIO(read_only_view_follows_writes)
+{
+    int file = file_with("data", "before");
+    CHECK(futimens(file, (struct timespec[2]){{1, 0}, {1, 0}}) == 0);
+    char *text = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open("data", O_RDONLY), 0);
+    CHECK(pwrite(file, "beyond", 6, 0) == 6 && !strcmp(text, "beyond"));
+    CHECK(truncate("data", 2) == 0 && !strcmp(text, "be"));
+    file_with("data", "a");
+    CHECK(!strcmp(text, "a"));
+}
+
+SCENARIO(sparse_file)
+{
+    const size_t size = 1ul << 40;
+    int file = memfd_create("sparse", 0);
+    CHECK(pwrite(file, "x", 1, size - 1) == 1);
+    char *bytes = map(size, MAP_SHARED | MAP_NORESERVE, file);
+    CHECK(bytes[size - 1] == 'x' && bytes[size / 2]++ == 0);
+    CHECK(fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, size / 2, PAGE) == 0 && bytes[size / 2] == 0);
+    CHECK(*(char *)mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0) == 0);
+}
+
+SCENARIO(own_code)
+{
+    uint64_t before = digest(getppid, 32);
+    getppid();
+    SHOW(before), SHOW(digest(getppid, 32));
+}
+
+__attribute__((noinline)) static int seven(void) { return 7; }
+__attribute__((noinline)) static int eight(void) { return 8; }
+
+SCENARIO(generated_code)
+{
+    int (*code)(void) = mmap(NULL, PAGE, READ_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(code, seven, 16);
+    CHECK(code() == 7);
+    memcpy(code, eight, 16);
+    CHECK(code() == 8);
+}
+
+__attribute__((naked)) static void read_counter(void) { __asm__("rdtsc; ret"); }
+
+SCENARIO(generated_counter)
+{
+    void (*code)(void) = map(PAGE, MAP_PRIVATE, -1);
+    // The recorder has patched the function's code, but not its file.
+    extern char __executable_start;
+    CHECK(pread(open(program, O_RDONLY), code, 3, (char *)read_counter - &__executable_start) == 3);
+    CHECK(mprotect(code, PAGE, PROT_READ | PROT_EXEC) == 0);
+    code();
+}

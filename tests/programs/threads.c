@@ -178,3 +178,11 @@ SCENARIO(spin_on_flag)
         spins++;
     join(other), SHOW(spins);
 }
+
+SCENARIO(priority_inheritance)
+{
+    pthread_mutexattr_t inheriting;
+    pthread_mutexattr_init(&inheriting), pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
+    CHECK(pthread_mutex_init(&lock, &inheriting) == 0);
+    run_workers(contend);
+}

@@ -56,3 +56,35 @@ SCENARIO(seccomp_trap)
     for (int i = 0; i < 100; i++)
         CHECK(syscall(SYS_getppid) == SYS_getppid + 1);
 }
+
+// Version 1 of the structure is half as long as the newest, and here ends with its mapping.
+SCENARIO(output_at_end_of_mapping)
+{
+    char *page = map(2 * PAGE, MAP_PRIVATE, -1);
+    munmap(page + PAGE, PAGE);
+    uint32_t header[2] = {0x19980330, 0}, *sets = memset(page + PAGE - 12, 0x55, 12);
+    CHECK(syscall(SYS_capget, header, sets) == 0 && sets[2] != 0x55555555);
+}
+
+SCENARIO(signal_to_the_group)
+{
+    signal(SIGABRT, SIG_IGN), signal(SIGRTMIN, SIG_IGN);
+    CHECK(kill(0, SIGABRT) == 0 && kill(0, SIGRTMIN) == 0);
+}
+
+// A recording does not see this write, so its replay takes another path.
+SCENARIO(unrecorded_change)
+{
+    volatile char changed = 0;
+    CHECK(pwrite(open("/proc/self/mem", O_WRONLY), "x", 1, (off_t)&changed) == 1);
+    changed ? getpid() : getppid();
+}
+
+// Makes a call through the stub's own gate, as a forged trace could.
+SCENARIO(call_through_the_stub)
+{
+    const uint64_t *symbols = (void *)0x70000000, own_call_done = symbols[8];
+    long result = SYS_mkdir;
+    __asm__ volatile("call *%3" : "+a"(result) : "D"(getenv("TARGET")), "S"(0700), "r"(own_call_done - 2) : "rcx", "r11", "memory");
+    CHECK(result == 0);
+}

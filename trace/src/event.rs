@@ -45,6 +45,12 @@ pub enum Event {
     },
     /// The stream ends, because no thread is left in its address space. Without this it was cut short.
     End,
+    /// Bytes of shared memory become zeros.
+    SharedClear {
+        object: ObjectId,
+        offset: u64,
+        length: u64,
+    },
 }
 
 /// Names a piece of memory that several mappings or processes can see.
@@ -74,13 +80,18 @@ pub enum Backing {
         object: ObjectId,
         offset: u64,
     },
+    /// Shows changes to the object in the pages that the program has not written.
+    CopyOnWrite {
+        object: ObjectId,
+        offset: u64,
+    },
 }
 
 /// Redirects one instruction to the stub. The program can read its own code, so replay repeats each patch.
 #[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct Patch {
     pub address: u64,
-    /// The original instructions from `address` on. The last is the one that is redirected.
+    /// The original instructions from `address` on, among them the one that is redirected.
     pub code: Vec<u8>,
     /// Where they run instead; none if the instruction is replaced by a trap.
     pub trampoline: Option<u64>,

@@ -109,8 +109,9 @@ impl Patches {
 
     fn remember(&mut self, patch: &Patch, detour: Rc<Detour>) {
         if let Some(special) = detour.special() {
-            let end = patch.address + patch.code.len() as u64;
-            self.traps.insert(patch.address + detour.instruction_offset() as u64, (special, end));
+            let [start, end] =
+                [detour.instruction().start, detour.instruction().end].map(|at| patch.address + at as u64);
+            self.traps.insert(start, (special, end));
         }
         if let Some(trampoline) = patch.trampoline {
             self.redirected.insert(patch.address);

@@ -32,7 +32,9 @@ requests! {
     /// Shared memory is about to be recorded: put the process in its domain. Returns whether there is one.
     /// `(address, length, protection, flags, fd, offset)`
     Share,
-    /// Record a mapping of a file or of shared memory. The arguments are those of `Share`.
+    /// Record that mapping. The arguments are those of `Share`.
+    MappedShared,
+    /// The same for a mapping of a file that nobody changes.
     Mapped,
     /// Memory has become executable. `(address, length, whether it is writable too)`
     Executable,

@@ -2,8 +2,9 @@
 //!
 //! A plan is encoded as if the site and the trampoline both lay at address zero, and placed by adjusting fields.
 
-use crate::instruction::{JUMP_LENGTH, decode_exactly, is_movable, is_site, special};
+use crate::instruction::{JUMP_LENGTH, decode_exactly, is_harmless, is_movable, is_site, special};
 use iced_x86::{Code, Encoder, Instruction, MemoryOperand, Register};
+use std::ops::Range;
 use trace_record::Special;
 
 pub const TRAMPOLINE_SIZE: usize = 128;
@@ -25,7 +26,8 @@ pub struct Gates {
 #[derive(Clone, Debug)]
 pub struct Detour {
     special: Option<Special>,
-    instruction_offset: usize,
+    /// Where the redirected instruction is in the site's code.
+    instruction: Range<usize>,
     /// The site's code, with a trap on a special instruction.
     trapping: Vec<u8>,
     route: Option<Route>,
@@ -39,16 +41,22 @@ struct Route {
 }
 
 impl Detour {
-    /// None unless `code` consists of whole instructions, of which the last is `syscall` or special.
+    /// None unless `code` consists of whole instructions, of which one is `syscall` or special.
     pub fn plan(code: &[u8], gates: Gates) -> Option<Self> {
         let instructions = decode_exactly(code, 0)?;
-        let (site, lead) = instructions.split_last().filter(|(site, _)| is_site(site))?;
-        let (special, instruction_offset) = (special(site), site.ip() as usize);
+        let (lead, rest) = instructions.split_at(instructions.iter().position(is_site)?);
+        let (site, tail) = rest.split_first()?;
+        let (special, instruction) = (special(site), site.ip() as usize..site.next_ip() as usize);
         let mut trapping = code.to_vec();
         if special.is_some() {
-            trapping[instruction_offset] = trap()?;
+            trapping[instruction.start] = trap()?;
         }
-        Some(Self { special, instruction_offset, trapping, route: Route::plan(lead, site, gates) })
+        let route = match (lead, tail) {
+            ([], _) if special.is_some() && tail.iter().all(is_harmless) => Route::with_tail(site, tail, gates),
+            (_, []) => Route::with_lead(lead, site, gates),
+            _ => return None,
+        };
+        Some(Self { special, instruction, trapping, route })
     }
 
     /// None for `syscall`.
@@ -56,8 +64,8 @@ impl Detour {
         self.special
     }
 
-    pub fn instruction_offset(&self) -> usize {
-        self.instruction_offset
+    pub fn instruction(&self) -> Range<usize> {
+        self.instruction.clone()
     }
 
     pub fn can_jump(&self) -> bool {
@@ -92,7 +100,7 @@ impl Detour {
 }
 
 impl Route {
-    fn plan(lead: &[Instruction], site: &Instruction, gates: Gates) -> Option<Self> {
+    fn with_lead(lead: &[Instruction], site: &Instruction, gates: Gates) -> Option<Self> {
         let displaced = lead.first().filter(|first| first.len() >= JUMP_LENGTH && lead.iter().all(is_movable))?;
         let mut jump = Template::default();
         jump.push(Instruction::with_branch(Code::Jmp_rel32_64, 0).ok()?, displaced)?;
@@ -105,6 +113,25 @@ impl Route {
         }
         trampoline.push_exit(site, gates)?;
         Some(Self { jump: jump.padded(displaced.len())?, trampoline: trampoline.padded(TRAMPOLINE_SIZE)? })
+    }
+
+    /// The stub comes back to the trampoline, which runs the tail.
+    fn with_tail(site: &Instruction, tail: &[Instruction], gates: Gates) -> Option<Self> {
+        let end = tail.last().unwrap_or(site).next_ip();
+        let mut jump = Template::default();
+        jump.push(Instruction::with_branch(Code::Jmp_rel32_64, 0).ok()?, site)?;
+
+        let mut trampoline = Template::default();
+        trampoline.push_exit(site, gates)?;
+        let resume = trampoline.code.len() as u64;
+        for (_, field) in &mut trampoline.fields {
+            if let Field::Absolute { shift, .. } = *field {
+                *field = Field::Own { offset: resume, shift };
+            }
+        }
+        tail.iter().try_for_each(|original| trampoline.push(*original, original))?;
+        trampoline.push(Instruction::with_branch(Code::Jmp_rel32_64, end).ok()?, tail.last().unwrap_or(site))?;
+        Some(Self { jump: jump.padded(end as usize)?, trampoline: trampoline.padded(TRAMPOLINE_SIZE)? })
     }
 }
 
@@ -123,6 +150,11 @@ enum Field {
     Relative,
     /// Half of the address that lies `offset` bytes into the partner.
     Absolute {
+        offset: u64,
+        shift: u32,
+    },
+    /// The same, in the code itself.
+    Own {
         offset: u64,
         shift: u32,
     },
@@ -180,6 +212,7 @@ impl Template {
                     i32::try_from(distance).ok()?.to_le_bytes()
                 }
                 Field::Absolute { offset, shift } => ((partner.wrapping_add(offset) >> shift) as u32).to_le_bytes(),
+                Field::Own { offset, shift } => ((address.wrapping_add(offset) >> shift) as u32).to_le_bytes(),
             };
         }
         Some(())

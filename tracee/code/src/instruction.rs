@@ -1,6 +1,6 @@
 //! What one decoded instruction means for patching.
 
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, Register};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 use trace_record::{Destination, Special};
 
 /// The length of `jmp rel32`, and so of the shortest instruction that one can replace.
@@ -44,6 +44,17 @@ pub fn is_site(instruction: &Instruction) -> bool {
 pub fn is_movable(instruction: &Instruction) -> bool {
     let stays_in_line = instruction.flow_control() == FlowControl::Next || instruction.is_jcc_short_or_near();
     stays_in_line && !is_site(instruction) && instruction.memory_base() != Register::EIP
+}
+
+/// Whether it can follow a special instruction into a trampoline. It must not fault there: its old place is gone.
+pub fn is_harmless(instruction: &Instruction) -> bool {
+    use Mnemonic::{Add, And, Lfence, Mov, Movzx, Nop, Or, Sal, Setb, Shl, Shr, Sub, Test, Xor};
+    let touches_memory = instruction.op_kinds().any(|kind| kind == OpKind::Memory);
+    let is_simple = matches!(
+        instruction.mnemonic(),
+        Add | And | Lfence | Mov | Movzx | Nop | Or | Sal | Setb | Shl | Shr | Sub | Test | Xor
+    );
+    is_simple && !touches_memory
 }
 
 /// Whether it hands control to a function or the kernel, which need not come back.

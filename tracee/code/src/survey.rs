@@ -1,13 +1,14 @@
 //! Lists the system calls and special instructions of an ELF file.
 
 use crate::image::Image;
-use crate::instruction::{JUMP_LENGTH, is_movable, is_site, is_syscall};
+use crate::instruction::{JUMP_LENGTH, branch_target, is_harmless, is_movable, is_site, is_syscall};
 use crate::{candidates, flow};
 use bincode::{Decode, Encode};
-use iced_x86::Instruction;
+use iced_x86::{FlowControl, Instruction};
+use std::ops::Range;
 
 /// Part of the key under which surveys are cached. Raise it when the same file can give another result.
-pub const SURVEY_VERSION: u32 = 1;
+pub const SURVEY_VERSION: u32 = 2;
 
 const LONGEST_LEAD: u64 = 24;
 
@@ -26,7 +27,7 @@ pub struct Site {
     pub is_syscall: bool,
     /// How many bytes before it can move to a trampoline; zero if there is no room for a jump.
     pub lead: u8,
-    /// The lead, then the instruction.
+    /// The lead, then the instruction. A special one without a lead may have a tail instead, which makes that room.
     pub code: Vec<u8>,
 }
 
@@ -48,7 +49,12 @@ pub fn survey(file: &[u8]) -> Option<Survey> {
     let mut sites = Vec::new();
     let unexplained = flow::explore(&image, all, |run| {
         let found = run.iter().enumerate().filter(|(_, instruction)| is_site(instruction));
-        sites.extend(found.filter_map(|(index, instruction)| site(&image, &run[..index], instruction)));
+        let found: Vec<_> = found.map(|(index, instruction)| (index, lead_start(&run[..index], instruction))).collect();
+        for (number, &(index, start)) in found.iter().enumerate() {
+            let next_start = found.get(number + 1).map_or(u64::MAX, |&(_, start)| start);
+            let end = tail_end(run, index).filter(|&end| start == run[index].ip() && end <= next_start);
+            sites.extend(site(&image, &run[index], start..end.unwrap_or(run[index].next_ip())));
+        }
     });
     sites.sort_unstable_by_key(|site| site.offset);
     // Tables that contradict each other can describe the same bytes twice.
@@ -66,19 +72,35 @@ impl Site {
     }
 }
 
-fn site(image: &Image, before: &[Instruction], instruction: &Instruction) -> Option<Site> {
-    let start = before
+fn lead_start(before: &[Instruction], instruction: &Instruction) -> u64 {
+    before
         .iter()
         .rev()
         .take_while(|earlier| is_movable(earlier) && instruction.ip() - earlier.ip() <= LONGEST_LEAD)
         .find(|earlier| earlier.len() >= JUMP_LENGTH)
         .unwrap_or(instruction)
-        .ip();
-    let lead = instruction.ip() - start;
+        .ip()
+}
+
+/// A jump that covers several instructions is safe only if nothing branches between them.
+fn tail_end(run: &[Instruction], index: usize) -> Option<u64> {
+    let site = Some(&run[index]).filter(|site| !is_syscall(site))?;
+    let tail = run[index + 1..].iter().take_while(|later| is_harmless(later));
+    let end =
+        [site].into_iter().chain(tail).map(Instruction::next_ip).find(|end| end - site.ip() >= JUMP_LENGTH as u64)?;
+    let may_enter = |other: &Instruction| {
+        other.flow_control() == FlowControl::IndirectBranch
+            || branch_target(other).is_some_and(|target| (site.next_ip()..end).contains(&target))
+    };
+    (!run.iter().any(may_enter)).then_some(end)
+}
+
+fn site(image: &Image, instruction: &Instruction, code: Range<u64>) -> Option<Site> {
+    let lead = instruction.ip() - code.start;
     Some(Site {
-        offset: image.code_at(start)?.offset + lead,
+        offset: image.code_at(code.start)?.offset + lead,
         is_syscall: is_syscall(instruction),
         lead: lead as u8,
-        code: image.code_in(&(start..instruction.next_ip()))?.to_vec(),
+        code: image.code_in(&code)?.to_vec(),
     })
 }

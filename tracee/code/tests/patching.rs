@@ -69,6 +69,22 @@ fn leads_are_short_and_movable() {
 }
 
 #[test]
+fn tails_make_room_where_nothing_branches_in() {
+    for (body, length) in [
+        ("rdtsc; shl rdx, 32; or rax, rdx", 6),
+        ("rdrand rax; setc dl", 7),
+        ("rdtsc; mov [rdi], eax; mov [rsi], edx", 2),
+        ("rdtsc; 1: shl rdx, 32; jnz 1b", 2),
+        ("rdtsc; shl rdx, 32; jz 1f; jmp rbx; 1:", 2),
+        ("rdtsc; mov eax, 39; syscall", 2),
+        ("syscall; shl rdx, 32", 2),
+    ] {
+        let site = first_site(&format!(".cfi_startproc; {body}; ret; .cfi_endproc"));
+        assert_eq!((site.code.len(), plan(&site).can_jump()), (length, length > 2), "{body}");
+    }
+}
+
+#[test]
 fn operands_are_ignored_and_tables_are_unvetted() {
     let file = assemble(".cfi_startproc; mov eax, 0x050fa20f; ret; .cfi_endproc; rdtsc; syscall; .ascii \"table\"");
     let table = memchr::memmem::find(&file, b"table").unwrap() as u64 - 4;
@@ -114,7 +130,7 @@ fn a_stripped_static_program_is_fully_vetted() {
     assert!(summary(&found).iter().any(|&(name, _)| name == "cpuid"));
     for site in &found.sites {
         assert!(file[site.offset as usize - usize::from(site.lead)..].starts_with(&site.code));
-        assert_eq!(plan(site).can_jump(), site.lead > 0);
+        assert_eq!(plan(site).can_jump(), site.code.len() >= 5);
     }
 }
 

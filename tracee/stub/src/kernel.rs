@@ -19,6 +19,7 @@ pub mod error {
     pub const NOMEM: i64 = -12;
     pub const FAULT: i64 = -14;
     pub const INVAL: i64 = -22;
+    pub const DEADLK: i64 = -35;
     pub const NOSYS: i64 = -38;
     pub const TIMEDOUT: i64 = -110;
 }

@@ -1,7 +1,7 @@
 //! Futexes between the threads of one address space. The stub keeps their queues itself, so that a wake costs no
 //! system call, and which thread runs next depends on the seed rather than on the kernel.
 
-use super::{log, plain, process, turns};
+use super::{locks, log, plain, process, turns};
 use crate::kernel::{Args, FUTEX_WAKE, address_of, error, failed, own_call, program_call};
 use crate::memory;
 use crate::state::{Thread, control};
@@ -15,11 +15,11 @@ const WAKE: u32 = 1;
 const REQUEUE: u32 = 3;
 const CMP_REQUEUE: u32 = 4;
 const WAKE_OP: u32 = 5;
-const WAIT_BITSET: u32 = 9;
+pub const WAIT_BITSET: u32 = 9;
 const WAKE_BITSET: u32 = 10;
-const PRIVATE: u32 = 128;
-const CLOCK_REALTIME: u32 = 256;
-const ANY: u32 = u32::MAX;
+pub const PRIVATE: u32 = 128;
+pub const CLOCK_REALTIME: u32 = 256;
+pub const ANY: u32 = u32::MAX;
 const BUCKETS: usize = 128;
 
 type Link = Cell<Option<&'static Thread>>;
@@ -88,6 +88,9 @@ pub fn call(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
     let operation = flags & !(PRIVATE | CLOCK_REALTIME);
     if address % 4 != 0 || matches!(operation, WAIT_BITSET | WAKE_BITSET) && last == 0 {
         return error::INVAL;
+    }
+    if let Some(result) = locks::call(thread, address, operation, flags, fourth) {
+        return result;
     }
     let bits = if matches!(operation, WAIT_BITSET | WAKE_BITSET) { last } else { ANY };
     if flags & PRIVATE == 0 && turns::shares_memory() {

@@ -1,12 +1,14 @@
 //! Calls that change the address space. The tracer hears of whatever replay can't make from nothing.
 
 use super::turns;
-use crate::kernel::{Args, error, failed, program_call, request};
+use crate::kernel::{Args, error, failed, own_call, program_call, request};
 use crate::mappings::*;
 use crate::state::Thread;
 use stub_abi::{GROWN_MAPPING, Request, SYSTEM_V_SEGMENT};
 use syscall_table::{Call, nr};
 
+const F_GETFL: u64 = 3;
+const O_ACCMODE: i64 = 3;
 const SHM_RDONLY: u64 = 0o10_000;
 
 pub fn call(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
@@ -24,7 +26,7 @@ pub fn call(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
         nr::MREMAP => {
             let result = call(args);
             if !failed(result) && third > length && turns::shares_memory() {
-                request(Request::Mapped, [result as u64, third, 0, MAP_SHARED, GROWN_MAPPING, 0]);
+                request(Request::MappedShared, [result as u64, third, 0, MAP_SHARED, GROWN_MAPPING, 0]);
             }
             result
         }
@@ -52,13 +54,14 @@ fn mapped(&[_, length, protection, flags, fd, offset]: &Args, result: i64) -> i6
     }
     let fd = if flags & MAP_ANONYMOUS == 0 { u64::from(fd as u32) } else { u64::MAX };
     let mapping = [result as u64, length, protection, flags, fd, offset];
-    if flags & MAP_SHARED != 0 {
-        turns::joining(Request::Share, mapping);
-    }
+    // A private mapping still shows what is written to its file, so it counts as shared if that is likely.
+    let is_changeable = || protection & PROT_EXEC == 0 && own_call(nr::FCNTL, [fd, F_GETFL]) & O_ACCMODE != 0;
+    let is_shared =
+        (flags & MAP_SHARED != 0 || !is_fresh(flags) && is_changeable()) && turns::joining(Request::Share, mapping);
     if is_fresh(flags) {
         announce_code(result as u64, length, protection);
     } else {
-        request(Request::Mapped, mapping);
+        request(if is_shared { Request::MappedShared } else { Request::Mapped }, mapping);
     }
     result
 }
@@ -68,7 +71,7 @@ fn attach(&[id, _, flags, ..]: &Args, result: i64) -> i64 {
         let protection = if flags & SHM_RDONLY == 0 { READ_WRITE } else { READ_WRITE & !PROT_WRITE };
         let mapping = [result as u64, 0, protection, MAP_SHARED, SYSTEM_V_SEGMENT, id];
         turns::joining(Request::Share, mapping);
-        request(Request::Mapped, mapping);
+        request(Request::MappedShared, mapping);
     }
     result
 }

@@ -7,6 +7,7 @@ mod descriptors;
 mod exit;
 mod futex;
 mod inputs;
+mod locks;
 mod log;
 mod mappings;
 mod outputs;
@@ -86,6 +87,7 @@ pub fn begin(thread: &'static state::Thread) {
     thread.call.set(NO_CALL);
     spawn::learn_ids(thread);
     descriptors::inherit_lineage();
+    signals::learn_fault_actions();
     turns::assume(thread);
     request(Request::Started, [own_call(nr::BRK, [0]) as u64]);
     log::registers(thread);
@@ -150,6 +152,7 @@ fn execute_rarer(thread: &'static state::Thread, number: u32, row: &Call, args: 
         nr::CLOSE | nr::CLOSE_RANGE | nr::DUP | nr::DUP2 | nr::DUP3 | nr::FCNTL => descriptors::call(thread, row, args),
         nr::SENDFILE | nr::SPLICE | nr::COPY_FILE_RANGE | nr::TEE | nr::VMSPLICE => transfer::bypass(thread, row, args),
         nr::FTRUNCATE | nr::FALLOCATE => transfer::resize(thread, row, args),
+        nr::OPEN | nr::OPENAT | nr::CREAT | nr::TRUNCATE => transfer::by_name(thread, row, args),
         nr::PRCTL | nr::SECCOMP | nr::UNSHARE => sandbox::call(thread, row, args),
         nr::SETUID | nr::SETREUID | nr::SETRESUID => sandbox::change_user(thread, row, args),
         FIRST_X32_CALL.. => error::NOSYS,

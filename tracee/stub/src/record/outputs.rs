@@ -4,6 +4,7 @@ use super::buffers::{self, message};
 use super::log;
 use crate::kernel::{Args, error, failed};
 use crate::memory;
+use stub_abi::layout::PAGE;
 use syscall_table::{Access, Arg, Call};
 
 /// The room in each buffer that the call may write.
@@ -94,11 +95,22 @@ fn settle(to: u64, from: u64, length: u64) -> bool {
         return true;
     }
     if !memory::can_write(to, length) {
-        return to == from;
+        return to == from && log_what_is_there(to, length);
     }
     if to != from {
         memory::store(to, memory::bytes(from, length));
     }
     log::memory(to, length);
+    true
+}
+
+/// The kernel may have written less than the row allows for, up to the end of a mapping.
+#[cold]
+fn log_what_is_there(address: u64, length: u64) -> bool {
+    let mut there = 0;
+    while there < length && memory::can_write(address.wrapping_add(there), 1) {
+        there += PAGE - (address + there) % PAGE;
+    }
+    log::memory(address, there.min(length));
     true
 }

@@ -47,6 +47,13 @@ pub extern "C" fn deliver_signal(thread: &'static Thread) {
     request(Request::Deliver, [address_of(thread)]);
 }
 
+/// An exec leaves ignored signals ignored.
+pub fn learn_fault_actions() {
+    for (signal, action) in FAULTS.into_iter().zip(&process().fault_actions) {
+        own_call(nr::RT_SIGACTION, [signal, 0, address_of(action), MASK_SIZE]);
+    }
+}
+
 /// The kernel unblocks and resets a signal that a fault raises while it is blocked or ignored. This undoes that.
 #[cold]
 pub fn repair_signals() {
@@ -67,7 +74,8 @@ pub fn call(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
     match row.number {
         nr::SIGALTSTACK => alternate_stack(thread, row, args),
         nr::RT_SIGACTION => {
-            let action = memory::read(second);
+            // A vfork child has actions of its own.
+            let action = memory::read(second).filter(|_| !thread.record.own_lineage.get());
             let result = plain::call(thread, row, args);
             if let (0, Some(action), Some(index)) = (result, action, FAULTS.iter().position(|&signal| signal == first))
             {

@@ -3,9 +3,10 @@
 use super::descriptors::{Descriptor, Kind, describe};
 use super::log::log;
 use super::{channels, plain, turns};
-use crate::kernel::{Args, error, failed, own_call, padded, request};
+use crate::kernel::{Args, error, failed, own_call, padded, place_of, request};
 use crate::memory;
 use crate::state::{Thread, global};
+use core::sync::atomic::Ordering::Relaxed;
 use stub_abi::Request;
 use syscall_table::{Call, Waits, nr};
 use trace_record::{MAX_PAYLOAD, Record};
@@ -60,6 +61,34 @@ pub fn resize(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
     if is_mapped && result == 0 {
         let may_change_content = row.number == nr::FALLOCATE && args[1] != 0;
         request(Request::Changed, if may_change_content { [args[0], args[2], args[3]] } else { [args[0], 0, 0] });
+    }
+    result
+}
+
+/// The calls that can shorten a file which they name.
+pub fn by_name(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
+    const O_TRUNC: u64 = 0o1000;
+    const O_PATH: u64 = 0o10_000_000;
+    let result = plain::call(thread, row, args);
+    if failed(result) || global().any_watched.load(Relaxed) == 0 {
+        return result;
+    }
+    let note_length = |fd: i64| {
+        let mut stat = [0u64; 18];
+        let is_watched = own_call(nr::FSTAT, [fd as u64, place_of(&mut stat)]) == 0 && global().may_be_watched(stat[1]);
+        if is_watched && turns::joining(Request::WillChange, [fd as u64]) {
+            request(Request::Changed, [fd as u64, 0, 0]);
+        }
+    };
+    match row.number {
+        nr::OPEN if args[1] & O_TRUNC == 0 => {}
+        nr::OPENAT if args[2] & O_TRUNC == 0 => {}
+        nr::TRUNCATE => {
+            let fd = own_call(nr::OPEN, [args[0], O_PATH]);
+            note_length(fd);
+            own_call(nr::CLOSE, [fd as u64]);
+        }
+        _ => note_length(result),
     }
     result
 }

@@ -13,6 +13,7 @@ mod journal;
 mod lifecycle;
 mod mappings;
 mod notices;
+mod pagemap;
 mod pages;
 mod preemption;
 mod requests;

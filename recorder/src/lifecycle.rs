@@ -126,6 +126,7 @@ impl Session {
         space.threads.remove(&task.slot.0);
         let control: &Control = &space.control;
         if control.turn.holder() == Some(task.slot) || space.threads.is_empty() {
+            control.attached_threads.store(0, SeqCst);
             for domain in control.domains() {
                 let baton = self.tools.stub.global.baton(domain);
                 if baton.holder.load(SeqCst) == space.stream.id.0 + 1 {

@@ -25,6 +25,9 @@ pub struct Watch {
 impl Space {
     pub fn prevent_starvation(&mut self, global: &Global) {
         let (control, watch) = (&self.control, &mut self.watch);
+        if control.attached_threads.load(SeqCst) != 0 {
+            return;
+        }
         let holder = control.turn.holder();
         let has_signal = holder.is_some_and(|slot| control.turn.seat(slot).signal_pending.load(SeqCst) != 0);
         let is_wanted =
@@ -65,7 +68,8 @@ impl Stopped<'_> {
         let pc = registers.0.rip;
         let patches = &self.space.code.patches;
         // A trampoline may be half way into the stub, and a trap may have a SIGTRAP on its way.
-        if registers.is_in_stub() || patches.original(pc).is_some() || patches.trapped(pc).is_some() {
+        let is_entering = patches.original(pc).is_some() || patches.trapped(pc).is_some();
+        if registers.is_in_stub() || is_entering || self.may_be_overwritten(pc)? {
             return Ok(self.tid.resume(0)?);
         }
         let stream = &self.space.stream;

@@ -43,7 +43,7 @@ impl Sandbox {
         command.args(&words[1..]).current_dir(self.work()).env_clear();
         command.env("HOME", self.home.path()).env("XDG_DATA_HOME", self.home.path().join("data"));
         // The leak checker attaches with ptrace, which a traced process can't allow.
-        command.envs([("PATH", "/usr/local/bin:/usr/bin:/bin"), ("TERM", "dumb"), ("ASAN_OPTIONS", "detect_leaks=0")]);
+        command.envs([("PATH", "/usr/local/bin:/usr/bin:/bin"), ("TERM", "dumb")]);
         command
     }
 

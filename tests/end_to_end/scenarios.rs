@@ -146,6 +146,9 @@ round_trips! {
     address_sanitizer: Case::scenario("threads", "mutex").built_with(ADDRESS_SANITIZER),
     address_sanitizer_report: Case::scenario("memory", "heap_overflow")
         .built_with(ADDRESS_SANITIZER).prints("").complains("heap-buffer-overflow").exits(1),
+    leak_sanitizer: Case::scenario("memory", "leak")
+        .built_with(ADDRESS_SANITIZER).complains("byte(s) leaked in").exits(1),
+    snapshot_of_shadow_memory: Case::scenario("threads", "spin_on_flag").built_with(ADDRESS_SANITIZER),
     undefined_sanitizer: Case::scenario("entropy", "clocks").built_with(&["-fsanitize=undefined"]),
     splice_into_pipe: Case::scenario("descriptors", "splice").launched_by(r#""$@" | cat"#).prints("moved\nok\n"),
 }

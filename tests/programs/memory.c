@@ -175,3 +175,19 @@ SCENARIO(generated_counter)
     CHECK(mprotect(code, PAGE, PROT_READ | PROT_EXEC) == 0);
     code();
 }
+
+static void *hold_memory(void *started)
+{
+    void *volatile held = malloc(100);
+    sem_post(started);
+    sleep_forever(held);
+}
+
+// Only the strings are lost: another thread's stack points to its block.
+SCENARIO(leak)
+{
+    sem_t started;
+    sem_init(&started, 0, 0), start(hold_memory, &started), sem_wait(&started);
+    for (int i = 0; i < 10; i++)
+        CHECK(strdup(program));
+}

@@ -56,7 +56,7 @@ impl Stopped<'_> {
                 if !is_writable {
                     self.vet(&part)?;
                 }
-            } else if !self.is_known_text(part.start) {
+            } else if self.space.code.text_at(part.start).is_none() {
                 let file = self.tools.files.add(&open_mapped(self.tid, region)?, &region.name, &self.tools.journal)?;
                 self.add_code(vec![Text {
                     offset: region.offset + part.start - region.range.start,
@@ -83,7 +83,7 @@ impl Stopped<'_> {
         let instruction = registers.0.rip..registers.0.rip.saturating_add(LONGEST_INSTRUCTION);
         let protection = match (present & !PROT_READ, overlap(&instruction, &page)) {
             (PROT_WRITE, true) => {
-                if !self.is_known_text(address) {
+                if self.space.code.text_at(address).is_none() {
                     self.vet(&page)?;
                 }
                 PROT_EXEC
@@ -110,9 +110,5 @@ impl Stopped<'_> {
             );
         }
         Ok(())
-    }
-
-    fn is_known_text(&self, address: u64) -> bool {
-        self.space.code.texts.iter().any(|text| text.range.contains(&address))
     }
 }

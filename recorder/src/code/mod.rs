@@ -6,7 +6,7 @@ mod generated;
 use crate::files::StoredFile;
 use crate::space::Stopped;
 use anyhow::Result;
-use code_patch::Site;
+use code_patch::{JUMP_LENGTH, Site};
 use std::ops::Range;
 use std::rc::Rc;
 use trace::{Event, Patch};
@@ -44,6 +44,10 @@ impl Text {
 }
 
 impl Code {
+    fn text_at(&self, address: u64) -> Option<&Text> {
+        self.texts.iter().rfind(|text| text.range.contains(&address))
+    }
+
     fn forget(&mut self, range: &Range<u64>) {
         if self.texts.iter().any(|text| overlap(&text.range, range)) {
             self.texts.retain(|text| !(range.start <= text.range.start && text.range.end <= range.end));
@@ -58,6 +62,20 @@ fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
 }
 
 impl Stopped<'_> {
+    /// Whether a later patch could overwrite the instruction at `pc`, so that no thread may rest there.
+    pub fn may_be_overwritten(&self, pc: u64) -> Result<bool> {
+        let Some(text) = self.space.code.text_at(pc) else { return Ok(false) };
+        let (sites, offset) = (self.sites_of(text)?, text.offset + pc - text.range.start);
+        let next = sites.get(sites.partition_point(|site| site.offset <= offset));
+        Ok(next
+            .and_then(|site| text.address_of(site))
+            .is_some_and(|start| start < pc && pc < start + JUMP_LENGTH as u64))
+    }
+
+    fn sites_of<'a>(&self, text: &'a Text) -> Result<&'a [Site]> {
+        Ok(self.tools.files.survey(&text.file)?.map_or(&[], |survey| &survey.sites))
+    }
+
     pub fn add_code(&mut self, mut texts: Vec<Text>) -> Result<()> {
         texts.sort_unstable_by_key(|text| text.range.start);
         let mut wanted = Vec::new();
@@ -85,9 +103,10 @@ impl Stopped<'_> {
     /// Patches the `syscall` before `pc`, at which the thread has stopped, if that is possible.
     pub fn patch_call(&mut self, pc: u64) -> Result<()> {
         let address = pc - SYSCALL_LENGTH;
-        let text = self.space.code.texts.iter().rfind(|text| text.range.contains(&address));
-        let Some(text) = text.filter(|_| self.tools.fast_path).cloned() else { return Ok(()) };
-        let sites = self.tools.files.survey(&text.file)?.map_or(&[][..], |survey| &survey.sites);
+        let Some(text) = self.space.code.text_at(address).filter(|_| self.tools.fast_path).cloned() else {
+            return Ok(());
+        };
+        let sites = self.sites_of(&text)?;
         let offset = text.offset + address - text.range.start;
         let Ok(index) = sites.binary_search_by_key(&offset, |site| site.offset) else { return Ok(()) };
         // A jump into the middle of a site's lead passes its patch by.

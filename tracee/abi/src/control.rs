@@ -33,6 +33,8 @@ pub struct Control {
     pub positions: AtomicU64,
     /// For how many of the tracer's ticks others have waited for the running thread.
     pub ticks_waited: AtomicU32,
+    /// How many threads a leak checker in the process has stopped. It keeps the turn meanwhile.
+    pub attached_threads: AtomicU32,
     /// The slot of the thread that the current call creates.
     pub spawning: AtomicU32,
     /// The program's first stack pointer, instruction and heap address.

@@ -21,7 +21,9 @@ pub fn specials(code: &[u8]) -> impl Iterator<Item = usize> {
 
 /// What could be a near `call` or `jmp`: its offset, and its target's, which wraps if it lies before `code`.
 pub fn branches(code: &[u8]) -> impl Iterator<Item = (u64, u64)> {
-    memchr::memchr2_iter(0xe8, 0xe9, code).filter_map(|at| {
+    let conditional =
+        memchr::memchr_iter(0x0f, code).map(|at| at + 1).filter(|&at| matches!(code.get(at), Some(0x80..=0x8f)));
+    memchr::memchr2_iter(0xe8, 0xe9, code).chain(conditional).filter_map(|at| {
         let distance = i32::from_le_bytes(*code[at + 1..].first_chunk()?);
         Some((at as u64, (at as u64 + 5).wrapping_add_signed(distance.into())))
     })

@@ -35,7 +35,7 @@ pub struct Detour {
 
 #[derive(Clone, Debug)]
 struct Route {
-    /// Replaces the first instruction of the lead.
+    /// Replaces as few instructions as hold it.
     jump: Template,
     trampoline: Template,
 }
@@ -53,7 +53,7 @@ impl Detour {
         }
         let route = match (lead, tail) {
             ([], _) if special.is_some() && tail.iter().all(is_harmless) => Route::with_tail(site, tail, gates),
-            (_, []) => Route::with_lead(lead, site, gates),
+            (_, []) => lead.iter().all(is_movable).then(|| Route::with_lead(lead, site, gates)).flatten(),
             _ => return None,
         };
         Some(Self { special, instruction, trapping, route })
@@ -74,8 +74,7 @@ impl Detour {
 
     /// What replaces the code at `address`. None if it can't jump to the given trampoline.
     ///
-    /// Only the first instruction of the lead changes, so a jump to a later one still arrives at the site, where
-    /// seccomp or the trap catches it.
+    /// The rest of a lead stays, so a branch into it still arrives at the site, where seccomp or the trap catches it.
     pub fn patched(&self, address: u64, trampoline: Option<u64>) -> Option<Vec<u8>> {
         let mut code = self.trapping.clone();
         if let Some(trampoline) = trampoline {
@@ -101,9 +100,9 @@ impl Detour {
 
 impl Route {
     fn with_lead(lead: &[Instruction], site: &Instruction, gates: Gates) -> Option<Self> {
-        let displaced = lead.first().filter(|first| first.len() >= JUMP_LENGTH && lead.iter().all(is_movable))?;
+        let last_displaced = lead.iter().find(|any| any.next_ip() >= JUMP_LENGTH as u64)?;
         let mut jump = Template::default();
-        jump.push(Instruction::with_branch(Code::Jmp_rel32_64, 0).ok()?, displaced)?;
+        jump.push(Instruction::with_branch(Code::Jmp_rel32_64, 0).ok()?, &lead[0])?;
 
         let mut trampoline = Template::default();
         for original in lead {
@@ -112,7 +111,10 @@ impl Route {
             trampoline.push(moved, original)?;
         }
         trampoline.push_exit(site, gates)?;
-        Some(Self { jump: jump.padded(displaced.len())?, trampoline: trampoline.padded(TRAMPOLINE_SIZE)? })
+        Some(Self {
+            jump: jump.padded(last_displaced.next_ip() as usize)?,
+            trampoline: trampoline.padded(TRAMPOLINE_SIZE)?,
+        })
     }
 
     /// The stub comes back to the trampoline, which runs the tail.

@@ -46,7 +46,7 @@ pub fn is_movable(instruction: &Instruction) -> bool {
     stays_in_line && !is_site(instruction) && instruction.memory_base() != Register::EIP
 }
 
-/// Whether it can follow a special instruction into a trampoline. It must not fault there: its old place is gone.
+/// Whether a jump may overwrite it. It must not fault in the trampoline, since its old place is gone.
 pub fn is_harmless(instruction: &Instruction) -> bool {
     use Mnemonic::{Add, And, Lfence, Mov, Movzx, Nop, Or, Sal, Setb, Shl, Shr, Sub, Test, Xor};
     let touches_memory = instruction.op_kinds().any(|kind| kind == OpKind::Memory);

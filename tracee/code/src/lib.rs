@@ -6,10 +6,12 @@ mod flow;
 mod functions;
 mod image;
 mod instruction;
+mod room;
 mod survey;
 mod vdso;
 
 pub use candidates::is_plain;
 pub use detour::{Detour, Gates, TRAMPOLINE_SIZE};
+pub use instruction::JUMP_LENGTH;
 pub use survey::{SURVEY_VERSION, Site, Survey, survey};
 pub use vdso::Vdso;

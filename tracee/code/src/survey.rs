@@ -1,16 +1,15 @@
 //! Lists the system calls and special instructions of an ELF file.
 
 use crate::image::Image;
-use crate::instruction::{JUMP_LENGTH, branch_target, is_harmless, is_movable, is_site, is_syscall};
+use crate::instruction::{is_site, is_syscall};
+use crate::room::{Room, Surroundings};
 use crate::{candidates, flow};
 use bincode::{Decode, Encode};
-use iced_x86::{FlowControl, Instruction};
+use iced_x86::Instruction;
 use std::ops::Range;
 
 /// Part of the key under which surveys are cached. Raise it when the same file can give another result.
-pub const SURVEY_VERSION: u32 = 2;
-
-const LONGEST_LEAD: u64 = 24;
+pub const SURVEY_VERSION: u32 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode)]
 pub struct Survey {
@@ -46,16 +45,21 @@ pub fn survey(file: &[u8]) -> Option<Survey> {
     }
     all.sort_unstable();
 
-    let mut sites = Vec::new();
+    let mut found = Vec::new();
     let unexplained = flow::explore(&image, all, |run| {
-        let found = run.iter().enumerate().filter(|(_, instruction)| is_site(instruction));
-        let found: Vec<_> = found.map(|(index, instruction)| (index, lead_start(&run[..index], instruction))).collect();
-        for (number, &(index, start)) in found.iter().enumerate() {
-            let next_start = found.get(number + 1).map_or(u64::MAX, |&(_, start)| start);
-            let end = tail_end(run, index).filter(|&end| start == run[index].ip() && end <= next_start);
-            sites.extend(site(&image, &run[index], start..end.unwrap_or(run[index].next_ip())));
+        let indices: Vec<_> = (0..run.len()).filter(|&index| is_site(&run[index])).collect();
+        let Some(surroundings) = (!indices.is_empty()).then(|| Surroundings::of(run)) else { return };
+        // Backwards, because a tail may use only what the next site's lead leaves.
+        let mut limit = u64::MAX;
+        for index in indices.into_iter().rev() {
+            let room = surroundings.room_at(index, limit);
+            limit = room.code.start;
+            found.push((run[index], room));
         }
     });
+    give_up_entered(&image, &mut found);
+    let mut sites: Vec<_> =
+        found.iter().filter_map(|(instruction, room)| site(&image, instruction, &room.code)).collect();
     sites.sort_unstable_by_key(|site| site.offset);
     // Tables that contradict each other can describe the same bytes twice.
     sites.dedup_by(|next, site| next.start() < site.start() + site.code.len() as u64);
@@ -72,35 +76,31 @@ impl Site {
     }
 }
 
-fn lead_start(before: &[Instruction], instruction: &Instruction) -> u64 {
-    before
-        .iter()
-        .rev()
-        .take_while(|earlier| is_movable(earlier) && instruction.ip() - earlier.ip() <= LONGEST_LEAD)
-        .find(|earlier| earlier.len() >= JUMP_LENGTH)
-        .unwrap_or(instruction)
-        .ip()
+/// A function's cold parts lie elsewhere, and may branch to any of its instructions.
+fn give_up_entered(image: &Image, found: &mut [(Instruction, Room)]) {
+    let mut exposed: Vec<_> = found.iter_mut().filter(|(_, room)| !room.overwritten.is_empty()).collect();
+    if exposed.is_empty() {
+        return;
+    }
+    exposed.sort_unstable_by_key(|(instruction, _)| instruction.ip());
+    let ranges: Vec<_> = exposed.iter().map(|(_, room)| room.overwritten.clone()).collect();
+    for segment in &image.code {
+        for target in candidates::branches(segment.bytes).map(|(_, target)| segment.address.wrapping_add(target)) {
+            let index = ranges.partition_point(|range| range.end <= target);
+            if ranges.get(index).is_some_and(|range| range.contains(&target)) {
+                let (instruction, room) = &mut *exposed[index];
+                *room = Room::none(instruction);
+            }
+        }
+    }
 }
 
-/// A jump that covers several instructions is safe only if nothing branches between them.
-fn tail_end(run: &[Instruction], index: usize) -> Option<u64> {
-    let site = Some(&run[index]).filter(|site| !is_syscall(site))?;
-    let tail = run[index + 1..].iter().take_while(|later| is_harmless(later));
-    let end =
-        [site].into_iter().chain(tail).map(Instruction::next_ip).find(|end| end - site.ip() >= JUMP_LENGTH as u64)?;
-    let may_enter = |other: &Instruction| {
-        other.flow_control() == FlowControl::IndirectBranch
-            || branch_target(other).is_some_and(|target| (site.next_ip()..end).contains(&target))
-    };
-    (!run.iter().any(may_enter)).then_some(end)
-}
-
-fn site(image: &Image, instruction: &Instruction, code: Range<u64>) -> Option<Site> {
+fn site(image: &Image, instruction: &Instruction, code: &Range<u64>) -> Option<Site> {
     let lead = instruction.ip() - code.start;
     Some(Site {
         offset: image.code_at(code.start)?.offset + lead,
         is_syscall: is_syscall(instruction),
         lead: lead as u8,
-        code: image.code_in(&code)?.to_vec(),
+        code: image.code_in(code)?.to_vec(),
     })
 }

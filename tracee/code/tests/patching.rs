@@ -58,10 +58,16 @@ fn leads_are_short_and_movable() {
         ("mov edi, 1; mov eax, 39; syscall", 5),
         ("cmp byte ptr [rip + 64], 0; je 1f; xor eax, eax; syscall; 1:", 11),
         ("xor eax, eax; syscall", 0),
+        ("xor r10d, r10d; mov eax, r12d; syscall", 6),
+        ("xor r10d, r10d; 1: mov eax, r12d; syscall; jz 1b", 0),
+        ("xor r10d, r10d; mov eax, [r12]; syscall", 0),
+        ("xor r10d, r10d; 1: mov eax, r12d; syscall; ret; .skip 200; jmp 1b", 0),
+        ("xor r10d, r10d; 1: mov eax, r12d; syscall; ret; .skip 200; jz 1b", 0),
+        ("mov edx, 1; 1: xor r10d, r10d; mov eax, r12d; syscall; jz 1b", 6),
         ("mov eax, 39; call rbx; syscall", 0),
         ("mov eax, 39; jrcxz 1f; 1: syscall", 0),
-        ("mov eax, 39; .rept 19; nop; .endr; syscall", 24),
-        ("mov eax, 39; .rept 20; nop; .endr; syscall", 0),
+        ("mov eax, 39; .rept 19; cld; .endr; syscall", 24),
+        ("mov eax, 39; .rept 20; cld; .endr; syscall", 0),
     ] {
         assert_eq!(first_site(body).lead, lead, "{body}");
     }

@@ -14,6 +14,7 @@ pub type Args = [u64; 6];
 /// Results of failed calls.
 pub mod error {
     pub const PERM: i64 = -1;
+    pub const SRCH: i64 = -3;
     pub const INTR: i64 = -4;
     pub const AGAIN: i64 = -11;
     pub const NOMEM: i64 = -12;

@@ -7,6 +7,7 @@ mod descriptors;
 mod exit;
 mod futex;
 mod inputs;
+mod leak_check;
 mod locks;
 mod log;
 mod mappings;
@@ -57,6 +58,7 @@ pub struct Thread {
     lineage: descriptors::Lineage,
     /// Its vfork parent watches its slot, which therefore stays reserved.
     is_awaited: Cell<bool>,
+    attachment: Cell<leak_check::Attachment>,
     clear_tid: Cell<u64>,
     scratch: scratch::Scratch,
     waiter: futex::Waiter,
@@ -153,6 +155,7 @@ fn execute_rarer(thread: &'static state::Thread, number: u32, row: &Call, args: 
         nr::SENDFILE | nr::SPLICE | nr::COPY_FILE_RANGE | nr::TEE | nr::VMSPLICE => transfer::bypass(thread, row, args),
         nr::FTRUNCATE | nr::FALLOCATE => transfer::resize(thread, row, args),
         nr::OPEN | nr::OPENAT | nr::CREAT | nr::TRUNCATE => transfer::by_name(thread, row, args),
+        nr::PTRACE | nr::WAIT4 => leak_check::call(thread, row, args),
         nr::PRCTL | nr::SECCOMP | nr::UNSHARE => sandbox::call(thread, row, args),
         nr::SETUID | nr::SETREUID | nr::SETRESUID => sandbox::change_user(thread, row, args),
         FIRST_X32_CALL.. => error::NOSYS,

@@ -17,7 +17,7 @@ const BATON_PATIENCE_MILLISECONDS: u64 = 10;
 
 #[inline(always)]
 pub fn is_alone() -> bool {
-    control().turn.live_threads.load(Relaxed) == 1 && !shares_memory()
+    control().turn.live_threads.load(Relaxed) == 1 && !shares_memory() || has_stopped_the_others()
 }
 
 #[inline(always)]
@@ -48,8 +48,13 @@ fn spend_slice(thread: &'static Thread) {
     }
 }
 
+#[inline(always)]
+fn has_stopped_the_others() -> bool {
+    control().attached_threads.load(Relaxed) != 0
+}
+
 fn is_wanted() -> bool {
-    control().turn.is_wanted() || wanted_baton().is_some()
+    (control().turn.is_wanted() || wanted_baton().is_some()) && !has_stopped_the_others()
 }
 
 fn wanted_baton() -> Option<&'static Baton> {

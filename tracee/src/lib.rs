@@ -7,6 +7,7 @@ pub mod futex;
 mod launch;
 mod maps;
 mod patches;
+mod polling;
 mod registers;
 mod segment;
 mod stub;

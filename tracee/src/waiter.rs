@@ -1,6 +1,7 @@
 //! Waits for traced threads to stop, and wakes up at regular ticks.
 
 use crate::Tid;
+use crate::polling::Polling;
 use anyhow::{Result, bail};
 use nix::errno::Errno;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
@@ -9,9 +10,6 @@ use std::time::{Duration, Instant};
 use trace::Status;
 
 pub const TICK: Duration = Duration::from_millis(10);
-/// Stops come in bursts, and waking an idle processor costs more than handling one. Yielding keeps the polling from
-/// taking time that the program could use.
-const POLL_FOR: Duration = Duration::from_micros(300);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
@@ -39,6 +37,7 @@ pub struct Waiter {
     /// What came while one particular thread was awaited.
     backlog: VecDeque<(Tid, Stop)>,
     last_tick: Instant,
+    polling: Polling,
 }
 
 impl Waiter {
@@ -53,7 +52,7 @@ impl Waiter {
         }
         SigSet::from(Signal::SIGALRM).thread_unblock()?;
         set_timer(TICK);
-        Ok(Self { backlog: VecDeque::new(), last_tick: Instant::now() })
+        Ok(Self { backlog: VecDeque::new(), last_tick: Instant::now(), polling: Polling::new() })
     }
 
     pub fn wait(&mut self) -> Result<Wakeup> {
@@ -61,7 +60,7 @@ impl Waiter {
             return Ok(Wakeup::Stop(tid, stop));
         }
         if self.last_tick.elapsed() < TICK {
-            match wait_for_any() {
+            match self.wait_for_any() {
                 Ok((tid, stop)) => return Ok(Wakeup::Stop(tid, stop)),
                 Err(Errno::ECHILD) => return Ok(Wakeup::NoTracees),
                 Err(Errno::EINTR) => {}
@@ -84,7 +83,7 @@ impl Waiter {
     pub fn wait_for(&mut self, tid: Tid) -> Result<Stop> {
         loop {
             // Waiting for it alone could hang: a killed leader is reported only after the rest of its group.
-            match wait_for_any() {
+            match self.wait_for_any() {
                 Err(Errno::EINTR) => {}
                 Err(error) => bail!("cannot wait for thread {}: {error}", tid.0),
                 Ok((other, stop)) if other != tid => self.postpone(other, stop),
@@ -116,6 +115,21 @@ impl Waiter {
         }
     }
 
+    fn wait_for_any(&mut self) -> nix::Result<(Tid, Stop)> {
+        let (mut status, deadline) = (0, self.polling.deadline());
+        loop {
+            let flags = if Instant::now() < deadline { libc::__WALL | libc::WNOHANG } else { libc::__WALL };
+            // SAFETY: the call writes only the status.
+            match Errno::result(unsafe { libc::waitpid(-1, &mut status, flags) })? {
+                0 => std::thread::yield_now(),
+                tid => {
+                    self.polling.note_stop();
+                    return Ok((Tid(tid), decode(status)));
+                }
+            }
+        }
+    }
+
     /// Kills these processes and any that they have just made, and waits until all are gone.
     pub fn kill_all(&mut self, known: impl IntoIterator<Item = Tid>) {
         known.into_iter().for_each(|tid| _ = tid.send(libc::SIGKILL));
@@ -142,17 +156,8 @@ fn set_timer(period: Duration) {
     unsafe { libc::syscall(libc::SYS_setitimer, libc::ITIMER_REAL, &timer, 0usize) };
 }
 
-fn wait_for_any() -> nix::Result<(Tid, Stop)> {
-    let (mut status, began) = (0, Instant::now());
-    let tid = loop {
-        let flags = if began.elapsed() < POLL_FOR { libc::__WALL | libc::WNOHANG } else { libc::__WALL };
-        // SAFETY: the call writes only the status.
-        match Errno::result(unsafe { libc::waitpid(-1, &mut status, flags) })? {
-            0 => std::thread::yield_now(),
-            tid => break tid,
-        }
-    };
-    let stop = match (status >> 16, libc::WSTOPSIG(status)) {
+fn decode(status: i32) -> Stop {
+    match (status >> 16, libc::WSTOPSIG(status)) {
         _ if libc::WIFEXITED(status) => Stop::Ended(Status::Exited(libc::WEXITSTATUS(status) as u8)),
         _ if libc::WIFSIGNALED(status) => Stop::Ended(Status::Killed(libc::WTERMSIG(status) as u8)),
         (0, signal) => Stop::Signal(signal),
@@ -161,6 +166,5 @@ fn wait_for_any() -> nix::Result<(Tid, Stop)> {
         (libc::PTRACE_EVENT_STOP, libc::SIGTRAP) => Stop::Paused,
         (libc::PTRACE_EVENT_STOP, signal) => Stop::Suspended(signal),
         _ => Stop::Spawned,
-    };
-    Ok((Tid(tid), stop))
+    }
 }

@@ -19,7 +19,7 @@ pub fn specials(code: &[u8]) -> impl Iterator<Item = usize> {
     [CPUID, RDTSC, RDTSCP, XGETBV].into_iter().flat_map(|opcode| find_iter(code, opcode)).chain(group_9)
 }
 
-/// What could be a near `call` or `jmp`: its offset, and its target's, which wraps if it lies before `code`.
+/// What could be a near call or branch: its offset, and its target's, which wraps if it lies before `code`.
 pub fn branches(code: &[u8]) -> impl Iterator<Item = (u64, u64)> {
     let conditional =
         memchr::memchr_iter(0x0f, code).map(|at| at + 1).filter(|&at| matches!(code.get(at), Some(0x80..=0x8f)));

@@ -35,7 +35,11 @@ pub fn encode(record: &Record, buffer: &mut [u8]) -> usize {
     let mut out = Writer { buffer, used: 0 };
     match *record {
         Record::Call { number, count, ref args } => {
-            args[..count.into()].iter().fold(out.number(count).number(number), |out, &arg| out.signed(arg as i64))
+            out.number(count).number(number);
+            for &arg in &args[..count.into()] {
+                out.signed(arg as i64);
+            }
+            &mut out
         }
         Record::Instruction { special, ref values } => {
             values.iter().fold(out.number(INSTRUCTION).number(special.to_bits()), |out, &value| out.number(value))

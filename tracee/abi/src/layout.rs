@@ -7,15 +7,15 @@ pub const PAGE: u64 = 4096;
 
 pub const WINDOW: Range<u64> = 0x7000_0000..0x7900_0000;
 /// The stub's code, which begins with [`Symbols`].
-pub const CODE: Range<u64> = 0x7000_0000..0x7004_0000;
+pub const CODE: Range<u64> = 0x7000_0000..0x7010_0000;
 /// Where the kernel's vdso and its data are moved to, for the stub's use alone.
-pub const REAL_VDSO: Range<u64> = 0x7004_0000..0x7008_0000;
+pub const REAL_VDSO: Range<u64> = 0x7010_0000..0x7014_0000;
 /// Trampolines for programs that are linked at a low address.
-pub const LOW_TRAMPOLINES: u64 = 0x7008_0000;
+pub const LOW_TRAMPOLINES: u64 = 0x7014_0000;
 /// [`Global`](crate::Global), shared by all processes.
-pub const GLOBAL: u64 = 0x7010_0000;
+pub const GLOBAL: u64 = 0x701c_0000;
 /// [`Control`](crate::Control), one for each address space.
-pub const CONTROL: u64 = 0x7014_0000;
+pub const CONTROL: u64 = 0x701e_0000;
 /// The stub's private state, followed by its threads' stacks. A fork copies it.
 pub const PRIVATE: Range<u64> = 0x70f0_0000..WINDOW.end;
 pub const THREAD_AREAS: u64 = 0x7100_0000;

@@ -102,6 +102,9 @@ impl Stopped<'_> {
             if wanted.is_shared { Backing::Shared { object, offset } } else { Backing::CopyOnWrite { object, offset } };
         self.space.stream.event(&wanted.with(&range, backing));
         if !self.space.shared.iter().any(|known| known.identity == identity) {
+            if !matches!(identity, Identity::Anonymous { .. }) {
+                self.space.stream.event(&Event::SharedFile { path: region.name });
+            }
             self.space.shared.push(SharedRange { inode: region.inode, identity });
         }
         Ok(())

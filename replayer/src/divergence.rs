@@ -34,7 +34,7 @@ pub fn astray(tid: Tid, process: &Process, frame: u64, reason: u32) -> Result<Er
         Some(Record::Fault { signal, pc }) => fault(signal, pc),
         _ => "a malformed record".into(),
     };
-    Ok(diverged(&expected, &found))
+    Ok(diverged(process, &expected, &found))
 }
 
 /// The error for `Request::Mismatch`.
@@ -47,17 +47,22 @@ pub fn mismatch(tid: Tid, process: &Process) -> Result<Error> {
     let present = tid.read(address, recorded.len())?;
     let Some(first) = recorded.iter().zip(&present).position(|(one, other)| one != other) else {
         return Ok(diverged(
+            process,
             &format!("the recorded data at {address:#x}"),
             &format!("other data after its first {} bytes", recorded.len()),
         ));
     };
     let start = first.saturating_sub(QUOTED / 2);
     let quote = |bytes: &[u8]| format!("\"{}\"", printable(&bytes[start..bytes.len().min(start + QUOTED)]));
-    Ok(diverged(&format!("{} at {:#x}", quote(recorded), address + start as u64), &quote(&present)))
+    Ok(diverged(process, &format!("{} at {:#x}", quote(recorded), address + start as u64), &quote(&present)))
 }
 
-pub fn diverged(expected: &str, found: &str) -> Error {
-    anyhow!("it diverged from the recording: expected {expected}, found {found}")
+pub fn diverged(process: &Process, expected: &str, found: &str) -> Error {
+    let suspect = |path: &Vec<u8>| {
+        format!(". It had mapped {}: did a process outside the recording write to that?", printable(path))
+    };
+    let suspect = process.shared_file.as_ref().map(suspect).unwrap_or_default();
+    anyhow!("it diverged from the recording: expected {expected}, found {found}{suspect}")
 }
 
 fn next_record(process: &Process) -> Option<Record<'_>> {

@@ -85,6 +85,7 @@ impl Session<'_> {
                 fallocate(self.backings.object(object)?, hole, offset as i64, length as i64)?;
             }
             Event::SharedResize { object, length } => self.backings.object(object)?.set_len(length)?,
+            Event::SharedFile { path } => process.shared_file = Some(path),
             Event::Abandoned { reason } => {
                 self.why_abandoned = Some(reason).filter(|reason| !reason.is_empty());
                 return Ok(Some(Next::End));

@@ -17,6 +17,8 @@ pub struct Process {
     pub output: LogCursor,
     /// The descriptors that its orders name.
     pub borrowed: Vec<Lent>,
+    /// The latest file that it has mapped and that others could have changed.
+    pub shared_file: Option<Vec<u8>>,
     /// It has been killed, and is not gone yet.
     pub is_over: bool,
     chunks_read: usize,
@@ -26,8 +28,8 @@ pub struct Process {
 
 impl Process {
     pub fn new(stream: StreamId, control: Segment<Control>, patches: Rc<Patches>) -> Self {
-        let (output, borrowed) = Default::default();
-        Self { stream, control, patches, output, borrowed, is_over: false, chunks_read: 0, spare: None }
+        let (output, borrowed, shared_file) = Default::default();
+        Self { stream, control, patches, output, borrowed, shared_file, is_over: false, chunks_read: 0, spare: None }
     }
 
     /// Decompresses the next chunk, which can happen while the process runs.

@@ -223,7 +223,11 @@ fn faulted(tid: Tid, process: &Process) -> Result<()> {
         return tid.go_on(registers);
     }
     if registers.is_in_stub() {
-        bail!(divergence::diverged(&format!("memory at {:#x}", info.address()), "none that the call could use"));
+        bail!(divergence::diverged(
+            process,
+            &format!("memory at {:#x}", info.address()),
+            "none that the call could use"
+        ));
     }
     let (reason, resume) = match process.patches.trapped(registers.0.rip).filter(|_| info.signal() == libc::SIGTRAP) {
         Some((special, after)) => (special.to_bits(), after),

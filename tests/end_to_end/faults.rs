@@ -2,6 +2,7 @@
 
 use crate::sandbox::{Outcome, Running, Sandbox, TOOL_ERROR, eventually, recording, repository_file};
 use std::fs::{self, Permissions};
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::time::Duration;
 
@@ -198,4 +199,15 @@ fn replayed_code_is_confined() {
     fs::remove_dir(&target).unwrap();
     sandbox.on_trace(&["replay"]).assert_failure(TOOL_ERROR, "jumped into the code of rr-like");
     assert!(!target.exists());
+}
+
+#[test]
+fn a_divergence_names_a_file_that_others_could_change() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("tests/programs/memory.c", &[]);
+    let mut recorder = Running::start(sandbox.command(&recording(&[], &["./program", "changed_from_outside"])), "");
+    eventually("the mapping", || recorder.printed().contains("mapped").then_some(()));
+    fs::File::options().write(true).open(sandbox.work().join("mailbox")).unwrap().write_all(b"1").unwrap();
+    recorder.finish().success();
+    sandbox.on_trace(&["replay"]).assert_failure(TOOL_ERROR, "/mailbox");
 }

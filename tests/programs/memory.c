@@ -191,3 +191,11 @@ SCENARIO(leak)
     for (int i = 0; i < 10; i++)
         CHECK(strdup(program));
 }
+
+SCENARIO(changed_from_outside)
+{
+    volatile char *flag = map(PAGE, MAP_SHARED, file_with("mailbox", "0"));
+    puts("mapped");
+    while (*flag == '0')
+        usleep(1000);
+}

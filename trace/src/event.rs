@@ -51,6 +51,10 @@ pub enum Event {
         offset: u64,
         length: u64,
     },
+    /// The process maps a file that processes outside the recording could change. The path is for messages.
+    SharedFile {
+        path: Vec<u8>,
+    },
 }
 
 /// Names a piece of memory that several mappings or processes can see.

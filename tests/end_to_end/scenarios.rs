@@ -94,6 +94,7 @@ scenarios! { descriptors:
     bad_pointers,
     vectors,
     large_transfer,
+    ignored_signal_shortens_no_transfer,
     passing_descriptors,
     message_batches,
     connection,

@@ -205,3 +205,28 @@ SCENARIO(much_random_data)
         SHOW(digest(block, 16));
     }
 }
+
+// The peer pauses half way, while a SIGCHLD comes that nobody handles.
+SCENARIO(ignored_signal_shortens_no_transfer)
+{
+    enum { HALF = 1 << 20 };
+    static char data[2 * HALF];
+    struct iovec halves[2] = {{data, HALF}, {data + HALF, HALF}};
+    struct msghdr message = {.msg_iov = halves, .msg_iovlen = 2};
+    int ends[2];
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    for (int way = 0; way < 6; way++) {
+        pid_t peer = IN_CHILD(for (int half = 0; half < 2; half++) {
+            CHECK((way < 4 ? recv(ends[1], data, HALF, MSG_WAITALL) : write(ends[1], data, HALF)) == HALF);
+            if (half == 0)
+                usleep(10000), kill(getppid(), SIGCHLD), usleep(10000);
+        });
+        ssize_t moved = way == 0   ? write(ends[0], data, sizeof data)
+                        : way == 1 ? writev(ends[0], halves, 2)
+                        : way == 2 ? send(ends[0], data, sizeof data, 0)
+                        : way == 3 ? sendmsg(ends[0], &message, 0)
+                        : way == 4 ? recv(ends[0], data, sizeof data, MSG_WAITALL)
+                                   : recvmsg(ends[0], &message, MSG_WAITALL);
+        CHECK(moved == sizeof data && reap(peer) == 0);
+    }
+}

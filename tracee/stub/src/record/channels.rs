@@ -1,6 +1,7 @@
 //! Writes to the command's stdout and stderr, which replay prints again in the order in which they happened.
 
 use super::buffers::{self, message};
+use super::disturbance::undisturbed;
 use super::log::{in_pieces, log};
 use super::{clock, plain, process};
 use crate::kernel::{Args, error, sleep_on, wake};
@@ -44,7 +45,7 @@ pub fn ordered(thread: &'static Thread, channel: u8, row: &Call, args: &Args, ma
                 && sleep_on(lock, CONTENDED, Some(PATIENCE_MILLISECONDS)) != error::TIMEDOUT
             {}
         }
-        let result = plain::undisturbed(thread, row.number, given);
+        let result = undisturbed(thread, row.number, given);
         cursor.offset = global().output_offset.fetch_add(result.max(0) as u64, SeqCst);
         if lock.swap(FREE, SeqCst) == CONTENDED {
             wake(lock);

@@ -4,6 +4,7 @@ mod buffers;
 mod channels;
 mod clock;
 mod descriptors;
+mod disturbance;
 mod exit;
 mod futex;
 mod inputs;

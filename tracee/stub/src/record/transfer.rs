@@ -1,6 +1,7 @@
 //! Calls that move data through descriptors.
 
 use super::descriptors::{Descriptor, Kind, describe};
+use super::disturbance::undisturbed;
 use super::log::log;
 use super::{channels, plain, turns};
 use crate::kernel::{Args, error, failed, own_call, padded, place_of, request};
@@ -147,8 +148,7 @@ fn splice_to_channel(thread: &'static Thread, channel: u8, from: u64, to: u64, m
     else {
         return error::NOMEM;
     };
-    let length =
-        turns::without(thread, || plain::undisturbed(thread, nr::READ, &padded([from, buffer, most.min(PIECE)])));
+    let length = turns::without(thread, || undisturbed(thread, nr::READ, &padded([from, buffer, most.min(PIECE)])));
     if length <= 0 {
         return length;
     }

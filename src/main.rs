@@ -1,5 +1,6 @@
 //! The command line: one module for each subcommand.
 
+mod engine;
 mod list;
 mod record;
 mod remove;

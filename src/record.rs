@@ -1,3 +1,4 @@
+use crate::engine::Engine;
 use recorder::{Outcome, Settings};
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -17,6 +18,12 @@ pub struct Options {
     /// Seed the choice of thread switches [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// How the program's code runs
+    #[arg(long, value_enum, default_value_t = Engine::Auto)]
+    engine: Engine,
+    /// The most ticks for which the clocked engine lets a thread run while another waits
+    #[arg(long, value_name = "TICKS", default_value_t = 1 << 20, value_parser = clap::value_parser!(u32).range(1..))]
+    time_slice: u32,
     /// Stop at every system call instead of patching the program's code
     #[arg(long)]
     no_fast_path: bool,
@@ -28,7 +35,12 @@ pub struct Options {
 pub fn run(options: Options) -> anyhow::Result<u8> {
     let program = &options.command[0];
     let trace = options.output.map_or_else(|| trace::catalog::fresh_path(program), Ok)?;
-    let settings = Settings { seed: options.seed, fast_path: !options.no_fast_path };
+    let settings = Settings {
+        seed: options.seed,
+        fast_path: !options.no_fast_path,
+        clocked: options.engine == Engine::Clocked,
+        longest_slice: options.time_slice,
+    };
     Ok(match recorder::record(&options.command, &trace, settings)? {
         Outcome::Ended(status) => status.code(),
         Outcome::NotStarted(error) => {

@@ -8,8 +8,12 @@ use std::{env, fs};
 use stub_abi::layout::CODE;
 
 /// Each depends only on those before it.
-const LIBRARIES: [(&str, &str); 3] =
-    [("trace_record", "../trace/record/src"), ("syscall_table", "syscalls/src"), ("stub_abi", "abi/src")];
+const LIBRARIES: [(&str, &str); 4] = [
+    ("trace_record", "../trace/record/src"),
+    ("syscall_table", "syscalls/src"),
+    ("stub_abi", "abi/src"),
+    ("x86_decode", "decode/src"),
+];
 
 fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));

@@ -86,6 +86,9 @@ impl Stopped<'_> {
         let mut image = self.space.image.take().context("the stub has started twice")?;
         self.tid.swap_word(image.first_instruction, image.displaced)?;
         self.space.stream.event(&Event::Image { heap, stack_limit: self.tid.stack_limits()?.0 });
+        if self.tools.settings.clocked {
+            self.space.start_clock();
+        }
         let mut code = Vec::new();
         if !self.replace_vdso(&image.regions, &mut code)? {
             image.hide_vdso(self.tid)?;

@@ -36,6 +36,10 @@ pub struct Settings {
     pub seed: Option<u64>,
     /// Patch system calls, so that they reach the stub without a stop.
     pub fast_path: bool,
+    /// Start every program in the clocked engine.
+    pub clocked: bool,
+    /// In ticks.
+    pub longest_slice: u32,
 }
 
 pub enum Outcome {
@@ -59,5 +63,5 @@ pub fn record(command: &[OsString], trace: &Path, settings: Settings) -> Result<
     let command: Vec<_> = header.command.iter().cloned().map(CString::new).collect::<Result<_, _>>()?;
     inheritance::survive_full_disk();
     let writer = TraceWriter::create(trace, &header).context("cannot start the trace")?;
-    session::run(&command, writer, seed, settings.fast_path)
+    session::run(&command, writer, seed, settings)
 }

@@ -46,6 +46,7 @@ impl Session {
         parent.stream.event(&Event::Fork { child: id });
         (space.code, space.shared) = (parent.code.clone(), parent.shared.clone());
         space.control.set_domains(&parent.control.domains().collect::<Vec<_>>());
+        space.control.clock.is_on.store(parent.is_clocked().into(), SeqCst);
         // The child resets the state of all its parent's threads.
         space.control.turn.slots_used.store(parent.control.turn.slots_used.load(SeqCst), SeqCst);
         let mask = parent.control.turn.seat(slot).signal_mask.load(SeqCst);

@@ -51,15 +51,13 @@ impl Stopped<'_> {
         let is_writable = wanted.protection & libc::PROT_WRITE != 0;
         let content = if is_object { self.map_shared(wanted).map(|()| None)? } else { self.map_privately(wanted)? };
         match content {
-            _ if !is_executable => {}
-            // A shared mapping can't be patched.
+            _ if !is_executable || self.space.is_clocked() => {}
+            _ if is_writable => self.space.code.note_writable_code(wanted.range.clone()),
             Some((file, offset)) if !wanted.is_shared => {
                 self.add_code(vec![Text { range: wanted.range.clone(), offset, file }])?
             }
-            _ => self.vet(&wanted.range)?,
-        }
-        if is_executable && is_writable {
-            self.space.code.switch(wanted.range.clone());
+            // A shared mapping can't be patched, and may change.
+            _ => self.withhold(wanted.range.clone())?,
         }
         Ok(())
     }

@@ -62,8 +62,7 @@ impl Stopped<'_> {
             true => self.space.shared.iter().any(|known| known.inode == region.inode),
             false => !WINDOW.contains(&region.range.start),
         };
-        let is_switched = region.protection & libc::PROT_EXEC != 0 && self.space.code.is_switched(&region.range);
-        is_the_programs && (region.protection & libc::PROT_WRITE != 0 || is_switched)
+        is_the_programs && region.protection & libc::PROT_WRITE != 0
     }
 }
 

@@ -1,6 +1,7 @@
 //! Steps in when a thread keeps the turn without making calls, while another thread, a process or a signal waits.
 //!
-//! Replay could not find the point where such a thread is stopped, so it jumps there: the trace gets a snapshot.
+//! Replay could not find the point where a native thread is stopped, so it jumps there: the trace gets a snapshot. The
+//! process then goes on in the clocked engine, which interrupts its threads by itself.
 
 use crate::space::{Space, Stopped};
 use anyhow::Result;
@@ -8,12 +9,12 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 use stub_abi::{Global, entry};
 use trace::Event;
-use tracee::{Tid, futex};
+use tracee::{Registers, Tid, futex};
 
 const PATIENCE_OF_THREADS: Duration = Duration::from_millis(50);
 const PATIENCE_OF_SIGNALS: Duration = Duration::from_millis(10);
-/// Keeps the share of snapshots in the time of a run small, whatever the size of the process.
-const PATIENCE_PER_PAGE: Duration = Duration::from_micros(20);
+/// A large process is given longer to make a call, since its snapshot costs more.
+const PATIENCE_PER_PAGE: Duration = Duration::from_micros(4);
 
 #[derive(Default)]
 pub struct Watch {
@@ -43,6 +44,7 @@ impl Space {
         let stalled = watch.stalled_since.get_or_insert_with(Instant::now).elapsed();
         let patience = if has_signal { PATIENCE_OF_SIGNALS } else { PATIENCE_OF_THREADS };
         if let Some(&tid) = holder.and_then(|slot| self.threads.get(&slot.0))
+            && control.clock.is_on.load(SeqCst) == 0
             && control.in_program.load(SeqCst) != 0
             && stalled >= patience
             && stalled >= PATIENCE_PER_PAGE * anonymous_pages(tid).unwrap_or(0)
@@ -69,14 +71,20 @@ impl Stopped<'_> {
         let patches = &self.space.code.patches;
         // A trampoline may be half way into the stub, and a trap may have a SIGTRAP on its way.
         let is_entering = patches.original(pc).is_some() || patches.trapped(pc).is_some();
-        if registers.is_in_stub() || is_entering || self.may_be_overwritten(pc)? {
+        if registers.is_in_stub() || is_entering || self.space.is_clocked() {
             return Ok(self.tid.resume(0)?);
         }
+        self.hand_over(registers, entry::PAUSE)
+    }
+
+    pub fn hand_over(&mut self, registers: Registers, entry: u32) -> Result<()> {
         let stream = &self.space.stream;
         stream.event(&Event::Snapshot);
         self.record_all_memory()?;
         stream.registers(&registers.words());
         stream.vectors(&self.tid.vectors()?);
-        self.tid.divert(registers, &self.space.control, entry::PAUSE, pc)
+        self.space.start_clock();
+        self.release_withheld()?;
+        self.tid.divert(registers, &self.space.control, entry, registers.0.rip)
     }
 }

@@ -21,6 +21,8 @@ impl Stopped<'_> {
         match request {
             Request::Attach => return self.tools.stub.attach(self.tid, registers, &self.space.control),
             Request::Panic => return Err(self.tid.panic_of_stub(arguments)),
+            Request::Untranslatable => return Err(self.tid.untranslatable(first)),
+            Request::Region => self.tid.describe_region(first, &self.space.control)?,
             Request::Started => self.started(first)?,
             Request::Deliver => self.deliver(first)?,
             Request::Chance => self.refill_chance(),

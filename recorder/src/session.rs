@@ -4,7 +4,7 @@ use crate::files::Files;
 use crate::job::Job;
 use crate::journal::Journal;
 use crate::space::{Space, Stopped, Task, Tools};
-use crate::{Outcome, inheritance, notices};
+use crate::{Outcome, Settings, inheritance, notices};
 use anyhow::{Context, Result, anyhow};
 use nix::time::{ClockId, clock_gettime};
 use std::collections::HashMap;
@@ -28,7 +28,7 @@ pub struct Session {
     began: Instant,
 }
 
-pub fn run(command: &[CString], writer: TraceWriter, seed: u64, fast_path: bool) -> Result<Outcome> {
+pub fn run(command: &[CString], writer: TraceWriter, seed: u64, settings: Settings) -> Result<Outcome> {
     let started = Launch::start(command, true, inheritance::restore).and_then(|launch| {
         let stub = Stub::new()?;
         inheritance::note_channels(&stub.global)?;
@@ -44,11 +44,12 @@ pub fn run(command: &[CString], writer: TraceWriter, seed: u64, fast_path: bool)
     inheritance::let_go_of_standard_streams();
     let _ = tracee::raise_descriptor_limit();
     stub.global.began.store(Duration::from(clock_gettime(ClockId::CLOCK_MONOTONIC)?).as_nanos() as u64, Relaxed);
+    stub.global.longest_slice.store(settings.longest_slice, Relaxed);
     let began = Instant::now();
     let files = Files::new(writer.path());
     let journal = Journal::start(writer, stub.global.clone())?;
     let (objects, planner, notices) = Default::default();
-    let tools = Tools { waiter, stub, journal, files, objects, planner, vdso: None, notices, seed, fast_path };
+    let tools = Tools { waiter, stub, journal, files, objects, planner, vdso: None, notices, seed, settings };
     let (tasks, spaces, strangers) = Default::default();
     let mut session = Session { tools, tasks, spaces, strangers, job, has_begun: false, began };
     let followed = session.follow();
@@ -109,7 +110,7 @@ impl Session {
     }
 
     fn tick(&mut self) {
-        self.tools.stub.global.ticks.fetch_add(1, Relaxed);
+        self.tools.stub.global.beats.fetch_add(1, Relaxed);
         self.spaces.values_mut().for_each(|space| space.prevent_starvation(&self.tools.stub.global));
         self.job.tick(&self.tasks);
         for (tid, (stop, _)) in self.strangers.extract_if(|_, (_, since)| since.elapsed() > PATIENCE_WITH_STRANGERS) {

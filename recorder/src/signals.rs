@@ -49,10 +49,13 @@ impl Stopped<'_> {
         Ok(self.tid.resume(signal)?)
     }
 
-    fn faulted(&mut self, info: SignalInfo, mut registers: Registers) -> Result<()> {
+    fn faulted(&mut self, mut info: SignalInfo, mut registers: Registers) -> Result<()> {
+        let translated_pc = registers.0.rip;
+        self.tid.untranslate(&mut registers)?;
         let (signal, pc) = (info.signal(), registers.0.rip);
-        if signal == SIGSEGV && info.code() == SEGV_ACCERR && self.switch_protection(info.address(), &registers)? {
-            return self.tid.go_on(registers);
+        info.move_address(translated_pc, pc);
+        if signal == SIGSEGV && info.code() == SEGV_ACCERR && self.space.code.is_withheld_from(pc, info.address()) {
+            return self.hand_over(registers, entry::PAUSE | entry::TRAPPED);
         }
         if registers.fail_probe() {
             return self.tid.go_on(registers);
@@ -75,6 +78,7 @@ impl Stopped<'_> {
         }
         self.space.stream.event(&Event::Signal { info: info.0.into() });
         self.task.doom = Some(signal);
+        self.tid.set_registers(&registers)?;
         Ok(self.tid.resume(signal)?)
     }
 

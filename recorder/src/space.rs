@@ -13,8 +13,9 @@ use crate::vdso::KernelVdso;
 use rand_chacha::ChaCha8Rng;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use stub_abi::{Control, Seat, Slot};
-use trace::{RecordedId, StreamId};
+use trace::{Event, RecordedId, StreamId};
 use tracee::{Planner, Segment, Stub, Tid, Waiter};
 
 /// A thread that runs under the stub.
@@ -49,6 +50,17 @@ pub struct Space {
     pub watch: Watch,
 }
 
+impl Space {
+    pub fn is_clocked(&self) -> bool {
+        self.control.clock.is_on.load(SeqCst) != 0
+    }
+
+    pub fn start_clock(&self) {
+        self.stream.event(&Event::Clocked);
+        self.control.clock.is_on.store(1, SeqCst);
+    }
+}
+
 /// What serves all address spaces.
 pub struct Tools {
     pub waiter: Waiter,
@@ -60,7 +72,7 @@ pub struct Tools {
     pub vdso: Option<KernelVdso>,
     pub notices: Notices,
     pub seed: u64,
-    pub fast_path: bool,
+    pub settings: crate::Settings,
 }
 
 /// A thread in a ptrace stop, with all that is needed to handle it.

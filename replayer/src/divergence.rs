@@ -26,12 +26,14 @@ pub fn astray(tid: Tid, process: &Process, frame: u64, reason: u32) -> Result<Er
         None if reason == entry::SYSCALL => {
             call(registers[Frame::RAX] as u32, &Frame::ARGUMENTS.map(|at| registers[at]))
         }
+        None if reason == entry::MOMENT => moment(registers[Frame::RIP]),
         None => fault(reason as u8, registers[Frame::RIP]),
     };
     let expected = match next_record(process) {
         Some(Record::Call { number, args, .. }) => call(number, &args),
         Some(Record::Instruction { special, .. }) => special.mnemonic().into(),
         Some(Record::Fault { signal, pc }) => fault(signal, pc),
+        Some(Record::Moment { pc, .. }) => moment(pc),
         _ => "a malformed record".into(),
     };
     Ok(diverged(process, &expected, &found))
@@ -77,4 +79,8 @@ fn call(number: u32, args: &[u64; 6]) -> String {
 
 fn fault(signal: u8, pc: u64) -> String {
     format!("signal {signal} at {pc:#x}")
+}
+
+fn moment(pc: u64) -> String {
+    format!("the interrupting tick at {pc:#x}")
 }

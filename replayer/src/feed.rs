@@ -72,6 +72,8 @@ impl Session<'_> {
                 let count = wanted.len();
                 let made = Rc::make_mut(&mut process.patches).apply(&mut self.planner, &tid.memory()?, wanted)?;
                 ensure!(made.len() == count, "the program's code differs from what was recorded");
+                made.iter()
+                    .for_each(|patch| process.note_patched(patch.address..patch.address + patch.code.len() as u64));
             }
             Event::Fork { child } if self.claim(process.stream, child, true)? => {
                 return Ok(Some(Next::Wait(Wait::Fork(child))));
@@ -85,6 +87,7 @@ impl Session<'_> {
                 fallocate(self.backings.object(object)?, hole, offset as i64, length as i64)?;
             }
             Event::SharedResize { object, length } => self.backings.object(object)?.set_len(length)?,
+            Event::Clocked => process.control.clock.is_on.store(1, SeqCst),
             Event::SharedFile { path } => process.shared_file = Some(path),
             Event::Abandoned { reason } => {
                 self.why_abandoned = Some(reason).filter(|reason| !reason.is_empty());
@@ -118,9 +121,11 @@ impl Session<'_> {
             Backing::CopyOnWrite { object, offset } => (MAP_PRIVATE, Some(Source::Object(object)), offset),
             Backing::Shared { object, offset } => (MAP_SHARED, Some(Source::Object(object)), offset),
         };
+        let readable =
+            if protection & libc::PROT_EXEC as u32 == 0 { protection } else { protection | libc::PROT_READ as u32 };
         let lent = source.map(|source| self.backings.lend(source, self.trace, tid, &mut self.waiter)).transpose()?;
         let fd = lent.as_deref().copied().unwrap_or(u64::MAX);
         process.borrowed.extend(lent);
-        Ok([address, length, protection.into(), (flags | MAP_FIXED | MAP_NORESERVE) as u64, fd, offset])
+        Ok([address, length, readable.into(), (flags | MAP_FIXED | MAP_NORESERVE) as u64, fd, offset])
     }
 }

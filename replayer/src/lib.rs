@@ -21,6 +21,8 @@ use trace::{RecordedId, Status, Trace};
 pub struct Settings {
     pub process: Option<RecordedId>,
     pub realtime: bool,
+    /// Run all of the trace in the clocked engine.
+    pub clocked: bool,
 }
 
 /// Prints the run's output and returns its status. The calling process must have no other threads.
@@ -29,5 +31,5 @@ pub fn replay(trace: &Trace, settings: Settings) -> Result<Status> {
     let missing = trace.header().cpu_features.iter().filter(|feature| !present.contains(feature));
     let missing: Vec<_> = missing.map(|feature| trace::printable(feature.as_bytes())).collect();
     ensure!(missing.is_empty(), "this processor lacks what the recorded one had: {}", missing.join(", "));
-    session::run(trace, Selection::new(trace, settings.process)?, settings.realtime)
+    session::run(trace, Selection::new(trace, settings.process)?, settings)
 }

@@ -2,6 +2,7 @@
 
 use crate::backing::Lent;
 use anyhow::{Context, Result};
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 use stub_abi::{Control, FEED_BUFFER_SIZE, LogCursor};
@@ -26,10 +27,35 @@ pub struct Process {
     spare: Option<usize>,
 }
 
+/// What a fork passes on.
+#[derive(Default)]
+pub struct Heritage {
+    pub patches: Rc<Patches>,
+    pub shared_file: Option<Vec<u8>>,
+    pub is_clocked: bool,
+    pub patched: [u64; 2],
+}
+
 impl Process {
-    pub fn new(stream: StreamId, control: Segment<Control>, patches: Rc<Patches>) -> Self {
-        let (output, borrowed, shared_file) = Default::default();
+    pub fn new(stream: StreamId, control: Segment<Control>, heritage: Heritage) -> Self {
+        let Heritage { patches, shared_file, is_clocked, patched } = heritage;
+        control.clock.is_on.store(is_clocked.into(), SeqCst);
+        control.clock.patched.iter().zip(patched).for_each(|(bound, value)| bound.store(value, SeqCst));
+        let (output, borrowed) = Default::default();
         Self { stream, control, patches, output, borrowed, shared_file, is_over: false, chunks_read: 0, spare: None }
+    }
+
+    pub fn heritage(&self) -> Heritage {
+        let (patches, shared_file, clock) = (self.patches.clone(), self.shared_file.clone(), &self.control.clock);
+        let patched = clock.patched.each_ref().map(|bound| bound.load(SeqCst));
+        Heritage { patches, shared_file, is_clocked: clock.is_on.load(SeqCst) != 0, patched }
+    }
+
+    /// Has the clocked engine translate this code anew.
+    pub fn note_patched(&self, code: Range<u64>) {
+        let [start, end] = &self.control.clock.patched;
+        start.store(if end.load(SeqCst) == 0 { code.start } else { code.start.min(start.load(SeqCst)) }, SeqCst);
+        end.fetch_max(code.end, SeqCst);
     }
 
     /// Decompresses the next chunk, which can happen while the process runs.

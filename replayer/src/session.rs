@@ -1,22 +1,22 @@
 //! The replayer's main loop.
 
+use crate::Settings;
 use crate::backing::Backings;
 use crate::divergence;
 use crate::feed::Next;
 use crate::output::Output;
-use crate::process::{Process, check_call, check_orders};
+use crate::process::{Heritage, Process, check_call, check_orders};
 use crate::schedule::{Parked, Schedule, Wait};
 use crate::selection::Selection;
 use crate::zygote::Zygote;
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::{HashMap, HashSet};
 use std::io::{self, ErrorKind};
-use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 use stub_abi::{Request, answer, entry};
 use trace::record::{Record, decode};
 use trace::{Status, StreamId, Trace};
-use tracee::{Ask, Patches, Planner, Registers, Stop, Stub, Tid, Waiter, Wakeup};
+use tracee::{Ask, Planner, Registers, Stop, Stub, Tid, Waiter, Wakeup};
 
 pub struct Session<'a> {
     pub trace: &'a Trace,
@@ -28,31 +28,32 @@ pub struct Session<'a> {
     /// The streams whose beginning has been reached.
     pub claimed: HashSet<StreamId>,
     pub why_abandoned: Option<String>,
+    settings: Settings,
     stub: Stub,
     zygote: Zygote,
     output: Output,
     processes: HashMap<Tid, Process>,
-    /// For each fork under way: the parent, and the patches that the child inherits.
-    expected: HashMap<StreamId, (Tid, Rc<Patches>)>,
+    /// For each fork under way: the parent, and what the child inherits.
+    expected: HashMap<StreamId, (Tid, Heritage)>,
     /// Children that have yet to say which stream they are for.
     newborn: HashSet<Tid>,
 }
 
-pub fn run(trace: &Trace, selection: Selection, is_paced: bool) -> Result<Status> {
+pub fn run(trace: &Trace, selection: Selection, settings: Settings) -> Result<Status> {
     ensure!(!trace.streams().is_empty(), "the trace was cut short before its command began");
     let (backings, output, mut stub) = (Backings::new()?, Output::new()?, Stub::new()?);
     stub.global.replaying.store(1, SeqCst);
-    stub.global.paced.store(is_paced.into(), SeqCst);
+    stub.global.paced.store(settings.realtime.into(), SeqCst);
     let launch = Zygote::launch(backings.socket())?;
     let mut waiter = Waiter::start()?;
     let zygote = Zygote::prepare(&launch, backings.socket(), &mut stub, &mut waiter)?;
-    let mut schedule = Schedule::new(is_paced);
+    let mut schedule = Schedule::new(settings.realtime);
     schedule.add_exec(selection.first);
     let (planner, claimed, why_abandoned, processes, expected, newborn) = Default::default();
     #[rustfmt::skip]
     let mut session = Session {
         trace, selection, waiter, backings, planner, schedule, claimed, why_abandoned, stub, zygote, output, processes,
-        expected, newborn,
+        expected, newborn, settings,
     };
     let followed = session.follow();
     session.finish(followed)
@@ -113,17 +114,20 @@ impl Session<'_> {
     }
 
     fn start(&mut self, stream: StreamId, parent: Option<Parked>) -> Result<()> {
-        let (Parked { tid, registers }, patches) = match parent {
+        let (Parked { tid, registers }, heritage) = match parent {
             Some(parent) => {
-                let patches = self.processes[&parent.tid].patches.clone();
-                (parent, patches)
+                let heritage = self.processes[&parent.tid].heritage();
+                (parent, heritage)
             }
             None => {
                 let registers = self.zygote.idle.take().context("the zygote is busy")?;
-                (Parked { tid: self.zygote.tid, registers }, Rc::default())
+                (
+                    Parked { tid: self.zygote.tid, registers },
+                    Heritage { is_clocked: self.settings.clocked, ..Heritage::default() },
+                )
             }
         };
-        self.expected.insert(stream, (tid, patches));
+        self.expected.insert(stream, (tid, heritage));
         tid.answer(registers, answer::FORK + i64::from(stream.0))
     }
 
@@ -162,8 +166,8 @@ impl Session<'_> {
     }
 
     fn adopt(&mut self, tid: Tid, registers: Registers, stream: StreamId) -> Result<()> {
-        let (parent, patches) = self.expected.remove(&stream).context("a process was made that the trace lacks")?;
-        let mut process = Process::new(stream, self.stub.new_control()?, patches);
+        let (parent, heritage) = self.expected.remove(&stream).context("a process was made that the trace lacks")?;
+        let mut process = Process::new(stream, self.stub.new_control()?, heritage);
         process.refill(self.trace)?;
         self.stub.attach(tid, registers, &process.control)?;
         self.newborn.remove(&tid);
@@ -194,6 +198,8 @@ impl Session<'_> {
             Ask::Request(Request::Drain | Request::Yielded) => Next::Run,
             Ask::Request(Request::Astray) => bail!(divergence::astray(tid, process, first, second as u32)?),
             Ask::Request(Request::Mismatch) => bail!(divergence::mismatch(tid, process)?),
+            Ask::Request(Request::Region) => tid.describe_region(first, &process.control).map(|()| Next::Run)?,
+            Ask::Request(Request::Untranslatable) => bail!(tid.untranslatable(first)),
             Ask::Request(Request::Panic) => bail!(tid.panic_of_stub(arguments)),
             Ask::Request(_) => {
                 check_call(first, second)?;
@@ -219,6 +225,7 @@ fn end(tid: Tid, process: &mut Process) -> Result<()> {
 fn faulted(tid: Tid, process: &Process) -> Result<()> {
     let (info, mut registers) = (tid.signal_info()?, tid.registers()?);
     check_orders(&process.control)?;
+    tid.untranslate(&mut registers)?;
     if registers.fail_probe() {
         return tid.go_on(registers);
     }

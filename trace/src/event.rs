@@ -55,6 +55,8 @@ pub enum Event {
     SharedFile {
         path: Vec<u8>,
     },
+    /// From here on the stream and its forks may have `Moment` records, so replay has to count ticks.
+    Clocked,
 }
 
 /// Names a piece of memory that several mappings or processes can see.

@@ -1,6 +1,7 @@
 //! What the recorder and the replayer both do to a traced process: start it, stop it, read it, patch it, and talk to
 //! the stub inside it.
 
+mod clocked;
 mod cpu;
 mod filter;
 pub mod futex;

@@ -37,6 +37,13 @@ impl SignalInfo {
         u64::from_le_bytes(self.field(16))
     }
 
+    /// For a fault whose address is that of its instruction.
+    pub fn move_address(&mut self, from: u64, to: u64) {
+        if self.address() == from {
+            self.0[16..24].copy_from_slice(&to.to_le_bytes());
+        }
+    }
+
     /// Whether the thread's own instruction raised it.
     pub fn is_fault(&self) -> bool {
         use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};

@@ -6,7 +6,7 @@ mod generated;
 use crate::files::StoredFile;
 use crate::space::Stopped;
 use anyhow::Result;
-use code_patch::{JUMP_LENGTH, Site};
+use code_patch::Site;
 use std::ops::Range;
 use std::rc::Rc;
 use trace::{Event, Patch};
@@ -23,7 +23,7 @@ pub struct Code {
     texts: Vec<Text>,
     /// The room that is left for trampolines.
     arenas: Vec<Range<u64>>,
-    generated: generated::Generated,
+    withheld: Vec<generated::Withheld>,
     pub patches: Rc<Patches>,
 }
 
@@ -53,7 +53,7 @@ impl Code {
             self.texts.retain(|text| !(range.start <= text.range.start && text.range.end <= range.end));
             Rc::make_mut(&mut self.patches).forget(range.clone());
         }
-        self.generated.forget(range);
+        self.forget_withheld(range);
     }
 }
 
@@ -62,21 +62,14 @@ fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
 }
 
 impl Stopped<'_> {
-    /// Whether a later patch could overwrite the instruction at `pc`, so that no thread may rest there.
-    pub fn may_be_overwritten(&self, pc: u64) -> Result<bool> {
-        let Some(text) = self.space.code.text_at(pc) else { return Ok(false) };
-        let (sites, offset) = (self.sites_of(text)?, text.offset + pc - text.range.start);
-        let next = sites.get(sites.partition_point(|site| site.offset <= offset));
-        Ok(next
-            .and_then(|site| text.address_of(site))
-            .is_some_and(|start| start < pc && pc < start + JUMP_LENGTH as u64))
-    }
-
     fn sites_of<'a>(&self, text: &'a Text) -> Result<&'a [Site]> {
         Ok(self.tools.files.survey(&text.file)?.map_or(&[], |survey| &survey.sites))
     }
 
     pub fn add_code(&mut self, mut texts: Vec<Text>) -> Result<()> {
+        if self.space.is_clocked() {
+            return Ok(());
+        }
         texts.sort_unstable_by_key(|text| text.range.start);
         let mut wanted = Vec::new();
         for text in texts {
@@ -90,7 +83,7 @@ impl Stopped<'_> {
                         wanted.extend(self.prepare_patch(&text, site)?);
                     }
                 }
-                None => self.vet(&text.range)?,
+                None => self.vet(text.range.clone())?,
             }
             self.space.code.texts.push(text);
         }
@@ -103,7 +96,7 @@ impl Stopped<'_> {
     /// Patches the `syscall` before `pc`, at which the thread has stopped, if that is possible.
     pub fn patch_call(&mut self, pc: u64) -> Result<()> {
         let address = pc - SYSCALL_LENGTH;
-        let Some(text) = self.space.code.text_at(address).filter(|_| self.tools.fast_path).cloned() else {
+        let Some(text) = self.space.code.text_at(address).filter(|_| self.tools.settings.fast_path).cloned() else {
             return Ok(());
         };
         let sites = self.sites_of(&text)?;
@@ -125,7 +118,7 @@ impl Stopped<'_> {
 
     fn prepare_patch(&mut self, text: &Text, site: &Site) -> Result<Option<Patch>> {
         let Some(address) = text.address_of(site) else { return Ok(None) };
-        let can_jump = self.tools.fast_path && self.tools.planner.plan(&site.code)?.can_jump();
+        let can_jump = self.tools.settings.fast_path && self.tools.planner.plan(&site.code)?.can_jump();
         let trampoline = if can_jump { self.place_trampoline(address)? } else { None };
         Ok((trampoline.is_some() || !site.is_syscall).then(|| Patch { address, code: site.code.clone(), trampoline }))
     }

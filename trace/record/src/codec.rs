@@ -10,21 +10,22 @@ pub struct Malformed;
 // Tags 0 to 6 are calls with that many arguments.
 const INSTRUCTION: u8 = 7;
 const FAULT: u8 = 8;
-const INPUT: u8 = 9;
-const MEMORY: u8 = 10;
-const RETURN: u8 = 11;
-const OUTPUT: u8 = 12;
-const BYPASS: u8 = 13;
-const DESCRIPTOR: u8 = 14;
-const OFFSET: u8 = 15;
-const TIME: u8 = 16;
-const SWITCH: u8 = 17;
-const SPAWN: u8 = 18;
-const REGISTERS: u8 = 19;
-const VECTORS: u8 = 20;
-const TURN: u8 = 21;
-const YIELD: u8 = 22;
-const EVENT: u8 = 23;
+const MOMENT: u8 = 9;
+const INPUT: u8 = 10;
+const MEMORY: u8 = 11;
+const RETURN: u8 = 12;
+const OUTPUT: u8 = 13;
+const BYPASS: u8 = 14;
+const DESCRIPTOR: u8 = 15;
+const OFFSET: u8 = 16;
+const TIME: u8 = 17;
+const SWITCH: u8 = 18;
+const SPAWN: u8 = 19;
+const REGISTERS: u8 = 20;
+const VECTORS: u8 = 21;
+const TURN: u8 = 22;
+const YIELD: u8 = 23;
+const EVENT: u8 = 24;
 
 /// Writes a record to the start of `buffer` and returns its length.
 ///
@@ -45,6 +46,7 @@ pub fn encode(record: &Record, buffer: &mut [u8]) -> usize {
             values.iter().fold(out.number(INSTRUCTION).number(special.to_bits()), |out, &value| out.number(value))
         }
         Record::Fault { signal, pc } => out.number(FAULT).number(signal).number(pc),
+        Record::Moment { ticks, pc } => out.number(MOMENT).number(ticks).number(pc),
         Record::Input { address, length, check, prefix } => {
             out.number(INPUT).number(address).number(length).number(check).bytes(prefix)
         }
@@ -88,6 +90,7 @@ pub fn decode(bytes: &[u8]) -> Result<(Record<'_>, &[u8]), Malformed> {
             values: [from.number()?, from.number()?, from.number()?, from.number()?],
         },
         FAULT => Record::Fault { signal: from.number()?, pc: from.number()? },
+        MOMENT => Record::Moment { ticks: from.number()?, pc: from.number()? },
         INPUT => Record::Input {
             address: from.number()?,
             length: from.number()?,
@@ -127,5 +130,5 @@ pub fn decode(bytes: &[u8]) -> Result<(Record<'_>, &[u8]), Malformed> {
 /// [`Record::is_position`] for the record at the start of `bytes`, without decoding it.
 #[inline(always)]
 pub fn begins_with_position(bytes: &[u8]) -> bool {
-    Reader(bytes).number().is_ok_and(|tag: u8| tag <= FAULT)
+    Reader(bytes).number().is_ok_and(|tag: u8| tag <= MOMENT)
 }

@@ -23,7 +23,7 @@ pub const TIME_UNIT_NANOS: u64 = 100_000;
 
 /// One thing that the program did or observed.
 ///
-/// `Call`, `Instruction` and `Fault` are *positions*: replay runs the current thread until it gets there. Every other
+/// `Call`, `Instruction`, `Fault` and `Moment` are *positions*: replay runs the current thread until it gets there. Every other
 /// record takes effect at once, before the program runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Record<'a> {
@@ -34,6 +34,8 @@ pub enum Record<'a> {
     Instruction { special: Special, values: [u64; 4] },
     /// The current thread's instruction at `pc` raises a signal.
     Fault { signal: u8, pc: u64 },
+    /// The current thread is interrupted at `pc`, by the last of so many ticks since its previous position.
+    Moment { ticks: u64, pc: u64 },
 
     /// The call reads `length` bytes at `address`. They begin with `prefix`, and `check` is their [`checksum`].
     Input { address: u64, length: u64, check: u8, prefix: &'a [u8] },
@@ -73,16 +75,22 @@ pub enum Record<'a> {
 impl Record<'_> {
     /// Whether the program has to run before this record applies. Positions are what `show` numbers.
     pub fn is_position(&self) -> bool {
-        matches!(self, Self::Call { .. } | Self::Instruction { .. } | Self::Fault { .. })
+        matches!(self, Self::Call { .. } | Self::Instruction { .. } | Self::Fault { .. } | Self::Moment { .. })
     }
 }
 
 /// The check byte of a call's input, over at most its first [`MAX_PAYLOAD`] bytes.
 #[inline]
 pub fn checksum(bytes: &[u8]) -> u8 {
+    (digest(&bytes[..bytes.len().min(MAX_PAYLOAD)]) >> 56) as u8
+}
+
+/// A quick hash. Inputs of one length that differ in a single word never have the same.
+#[inline]
+pub fn digest(bytes: &[u8]) -> u64 {
     const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
     let mix = |sum: u64, word: u64| (sum ^ word).wrapping_mul(ODD).rotate_left(29);
-    let (blocks, rest) = bytes[..bytes.len().min(MAX_PAYLOAD)].as_chunks::<32>();
+    let (blocks, rest) = bytes.as_chunks::<32>();
     let mut sum = 0;
     if !blocks.is_empty() {
         // Four independent lanes keep the multiplier busy.
@@ -97,5 +105,5 @@ pub fn checksum(bytes: &[u8]) -> u8 {
     let (words, tail) = rest.as_chunks::<8>();
     let tail = tail.iter().fold(1, |word, &byte| word << 8 | u64::from(byte));
     sum = mix(words.iter().map(|word| u64::from_le_bytes(*word)).fold(sum, mix), tail);
-    (sum.wrapping_mul(ODD) >> 56) as u8
+    sum.wrapping_mul(ODD)
 }

@@ -11,6 +11,7 @@ fn word() -> impl Strategy<Value = u64> {
 fn one_of_each(words: [u64; 6], bytes: &[u8]) -> Vec<Record<'_>> {
     let [a, b, c, d, e, _] = words;
     let mut records = vec![
+        Record::Moment { ticks: a, pc: b },
         Record::Fault { signal: a as u8, pc: b },
         Record::Input { address: a, length: b, check: c as u8, prefix: bytes },
         Record::Memory { address: a, bytes },

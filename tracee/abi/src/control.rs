@@ -1,6 +1,6 @@
 //! The two shared segments. All zeros is the initial state of both.
 
-use crate::{Baton, Feed, Log, Turn};
+use crate::{Baton, Clock, Feed, Log, Turn};
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -19,6 +19,12 @@ pub mod entry {
     pub const FAULT: u32 = 1 << 18;
     /// With the bits of a `Special`: it came by way of a trap, which may have reset the handling of SIGTRAP.
     pub const TRAPPED: u32 = 1 << 19;
+    /// The clocked engine has interrupted the thread at a tick.
+    pub const MOMENT: u32 = 1 << 20;
+    /// Translated code needs the target of an indirect branch.
+    pub const UNKNOWN_TARGET: u32 = EXIT;
+    /// With the address of a note that says why translated code has come back.
+    pub const EXIT: u32 = 1 << 31;
 }
 
 /// One for each address space.
@@ -48,6 +54,7 @@ pub struct Control {
     pub domains: [AtomicU32; MAX_DOMAINS_OF_A_PROCESS],
     pub order_count: AtomicU32,
     pub orders: [Order; MAX_ORDERS],
+    pub clock: Clock,
     pub turn: Turn,
     pub log: Log,
     pub feed: Feed,
@@ -106,8 +113,10 @@ pub struct Global {
     pub doorbell: AtomicU32,
     /// Some process has changed its user, and needs permission to attach the segments.
     pub user_changed: AtomicU32,
-    /// Counts the tracer's ticks.
-    pub ticks: AtomicU32,
+    /// In ticks of the clocked engine.
+    pub longest_slice: AtomicU32,
+    /// Counts the tracer's regular wake-ups.
+    pub beats: AtomicU32,
     /// `CLOCK_MONOTONIC` in nanoseconds when the recording began.
     pub began: AtomicU64,
     /// Where `clock_gettime`, `gettimeofday` and `time` are in the moved vdso.

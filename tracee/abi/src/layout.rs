@@ -5,7 +5,7 @@ use core::ops::Range;
 
 pub const PAGE: u64 = 4096;
 
-pub const WINDOW: Range<u64> = 0x7000_0000..0x7900_0000;
+pub const WINDOW: Range<u64> = 0x7000_0000..0x7f00_0000;
 /// The stub's code, which begins with [`Symbols`].
 pub const CODE: Range<u64> = 0x7000_0000..0x7010_0000;
 /// Where the kernel's vdso and its data are moved to, for the stub's use alone.
@@ -16,11 +16,19 @@ pub const LOW_TRAMPOLINES: u64 = 0x7014_0000;
 pub const GLOBAL: u64 = 0x701c_0000;
 /// [`Control`](crate::Control), one for each address space.
 pub const CONTROL: u64 = 0x701e_0000;
-/// The stub's private state, followed by its threads' stacks. A fork copies it.
+/// The stub's private state, followed by its threads' stacks and the translator's cache. A fork copies it.
 pub const PRIVATE: Range<u64> = 0x70f0_0000..WINDOW.end;
+/// Where translated code keeps a register that it needs for a moment.
+pub const SPILLED: u64 = PRIVATE.start;
+pub const MARK_COUNT: u64 = SPILLED + 8;
+pub const STATE: u64 = MARK_COUNT + 8;
 pub const THREAD_AREAS: u64 = 0x7100_0000;
 pub const THREAD_AREA_SIZE: u64 = 16 << 10;
-pub const MAX_THREADS: usize = ((WINDOW.end - THREAD_AREAS) / THREAD_AREA_SIZE) as usize;
+pub const MAX_THREADS: usize = ((CACHE.start - THREAD_AREAS) / THREAD_AREA_SIZE) as usize;
+pub const CACHE: Range<u64> = 0x7900_0000..WINDOW.end;
+pub const TRANSLATED: Range<u64> = CACHE.start..0x7b40_0000;
+/// An array of [`Mark`](crate::Mark).
+pub const MARKS: Range<u64> = TRANSLATED.end..0x7c40_0000;
 
 const _: () = assert!(GLOBAL + size_of::<crate::Global>() as u64 <= CONTROL);
 const _: () = assert!(CONTROL + size_of::<crate::Control>() as u64 <= PRIVATE.start);
@@ -35,7 +43,7 @@ pub struct Symbols {
     pub general_entry: u64,
     /// The first code to run after an exec. r13 and r14 hold the ids of the control and the global segment.
     pub start: u64,
-    /// The way back to the program. Any point up to `leave_end` can be rewound to here.
+    /// The last part of the way back to the program. Any point up to `leave_end` can be rewound to here.
     pub leave: u64,
     pub leave_end: u64,
     /// The look for a pending signal before a call of the program's. Up to the `syscall`, it can still be aborted.

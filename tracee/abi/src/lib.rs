@@ -5,6 +5,7 @@
 #![no_std]
 
 mod baton;
+mod clock;
 mod control;
 mod feed;
 mod futex;
@@ -14,6 +15,7 @@ mod request;
 mod turn;
 
 pub use baton::*;
+pub use clock::*;
 pub use control::*;
 pub use feed::*;
 pub use futex::*;

@@ -22,6 +22,10 @@ requests! {
     Attach,
     /// The stub has met a state that it can't handle. `(line, file, length of file)`
     Panic,
+    /// Describe the mapping at this address in `Control::clock`. `(address)`
+    Region,
+    /// The clocked engine can't run an instruction. `(address)`
+    Untranslatable,
     /// The log is full.
     Drain,
 

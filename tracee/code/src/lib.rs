@@ -12,6 +12,5 @@ mod vdso;
 
 pub use candidates::is_plain;
 pub use detour::{Detour, Gates, TRAMPOLINE_SIZE};
-pub use instruction::JUMP_LENGTH;
 pub use survey::{SURVEY_VERSION, Site, Survey, survey};
 pub use vdso::Vdso;

@@ -4,7 +4,7 @@ use crate::kernel::Args;
 use crate::state::State;
 use core::arch::global_asm;
 use core::mem::offset_of;
-use stub_abi::layout::{CONTROL, GLOBAL, PRIVATE, frame_of};
+use stub_abi::layout::{CONTROL, GLOBAL, PRIVATE, STATE, frame_of};
 use stub_abi::{ABORTED, Control, Frame, Slot, entry};
 use syscall_table::nr;
 
@@ -13,6 +13,8 @@ unsafe extern "C" {
     pub fn stub_program_call();
     pub fn stub_clone(number: u64, args: &Args, signal_pending: u64) -> i64;
     pub fn stub_leave() -> !;
+    /// Goes on at the address in rax without a look for signals, since the thread is at no position.
+    pub fn stub_resume() -> !;
     pub fn stub_own_call(number: u64, args: &Args) -> i64;
     pub fn stub_request(number: u64, args: &Args) -> i64;
     pub fn stub_can_read(address: u64) -> bool;
@@ -24,7 +26,7 @@ unsafe extern "C" {
 global_asm!(
     r#"
 .pushsection .stub_symbols, "a"
-    .quad stub_syscall_entry, stub_general_entry, stub_start, stub_leave, stub_leave_end
+    .quad stub_syscall_entry, stub_general_entry, stub_start, stub_leave_check, stub_leave_end
     .quad stub_program_call_check, stub_program_call_done, stub_program_call_aborted
     .quad stub_own_call_done, stub_request_done, stub_can_read, stub_probe_failed, stub_inject, stub_inject_done
 0:  mov al, {shmat}
@@ -63,6 +65,24 @@ global_asm!(
     lea rsp, [rsp - {rflags}]
 .endm
 
+.macro return_to_program
+    mov dword ptr [{in_program}], 1
+    mov eax, [rsp + {rflags}]
+    test eax, {unusual_flags}
+    jnz 3f
+    # popfq is slow. The addition overflows if the overflow flag was set, and sahf leaves that flag alone.
+    xchg al, ah
+    and al, 8
+    add al, 0x7f
+    sahf
+2:  move_registers 0
+    mov rsp, [rsp + {rsp}]
+    jmp [{resume}]
+3:  push rax
+    popfq
+    jmp 2b
+.endm
+
 .macro load_arguments
     mov rax, rdi
     mov rdi, [rsi]
@@ -74,7 +94,7 @@ global_asm!(
 .endm
 
 .text
-.globl stub_clone, stub_leave
+.globl stub_clone, stub_leave, stub_resume
 .globl stub_start, stub_program_call, stub_own_call, stub_request, stub_can_read, stub_can_write, stub_thread_start
 
 stub_general_entry:
@@ -102,32 +122,30 @@ stub_syscall_entry:
 
 stub_leave:
     mov rsp, [{current}]
+    mov rax, [rsp + {rip}]
+    cmp dword ptr [{is_clocked}], 0
+    jne 4f
+5:  mov [{resume}], rax
+stub_leave_check:
+    mov rsp, [{current}]
     mov rax, [rsp + {signal_pending}]
     cmp dword ptr [rax], 0
     jne stub_leave_end
-    mov rax, [rsp + {rip}]
-    mov [{resume}], rax
-    mov dword ptr [{in_program}], 1
-    mov eax, [rsp + {rflags}]
-    test eax, {unusual_flags}
-    jnz 3f
-    # popfq is slow. The addition overflows if the overflow flag was set, and sahf leaves that flag alone.
-    xchg al, ah
-    and al, 8
-    add al, 0x7f
-    sahf
-2:  move_registers 0
-    mov rsp, [rsp + {rsp}]
-    jmp [{resume}]
-3:  push rax
-    popfq
-    jmp 2b
+    return_to_program
 stub_leave_end:
     mov dword ptr [{in_program}], 0
     mov rdi, rsp
     cld
     call {deliver}
     jmp stub_leave
+4:  mov rdi, rsp
+    call {resume_clocked}
+    jmp 5b
+
+stub_resume:
+    mov [{resume}], rax
+    mov rsp, [{current}]
+    return_to_program
 
 stub_thread_start:
     mov rdi, rsp
@@ -210,12 +228,14 @@ stub_probe_failed:
     ret
 "#,
     enter = sym crate::enter,
+    resume_clocked = sym crate::clocked::resume,
+    is_clocked = const CONTROL + offset_of!(Control, clock.is_on) as u64,
     start = sym crate::start,
     deliver = sym crate::record::deliver_signal,
     thread_start = sym crate::record::thread_start,
-    current = const PRIVATE.start + offset_of!(State, current) as u64,
-    saved_stack = const PRIVATE.start + offset_of!(State, saved_stack) as u64,
-    saved_register = const PRIVATE.start + offset_of!(State, saved_register) as u64,
+    current = const STATE + offset_of!(State, current) as u64,
+    saved_stack = const STATE + offset_of!(State, saved_stack) as u64,
+    saved_register = const STATE + offset_of!(State, saved_register) as u64,
     resume = const CONTROL + offset_of!(Control, resume) as u64,
     entry = const CONTROL + offset_of!(Control, entry) as u64,
     in_program = const CONTROL + offset_of!(Control, in_program) as u64,

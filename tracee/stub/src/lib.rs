@@ -6,6 +6,7 @@
 #![no_std]
 #![cfg_attr(freestanding, no_main)]
 
+mod clocked;
 mod gates;
 mod kernel;
 mod mappings;
@@ -29,7 +30,16 @@ extern "C" fn start(thread: &'static Thread) {
     if is_replaying() { replay::begin() } else { record::begin(thread) }
 }
 
-extern "C" fn enter(thread: &'static Thread, reason: u32) -> ! {
+extern "C" fn enter(thread: &'static Thread, mut reason: u32) -> ! {
+    if reason & entry::EXIT != 0 {
+        reason = match clocked::leave_cache(thread, reason) {
+            clocked::Outcome::Position(reason) => reason,
+            // SAFETY: nothing on this stack is needed any more.
+            clocked::Outcome::Resume(code) => unsafe {
+                asm!("jmp {}", sym gates::stub_resume, in("rax") code, options(noreturn))
+            },
+        };
+    }
     let positions = &control().positions;
     positions.store(positions.load(Relaxed) + 1, Relaxed);
     match (is_replaying(), reason) {

@@ -5,6 +5,7 @@ use stub_abi::layout::WINDOW;
 use syscall_table::nr;
 
 pub const READ_WRITE: u64 = 3;
+const PROT_READ: u64 = 1;
 pub const PROT_WRITE: u64 = 2;
 pub const PROT_EXEC: u64 = 4;
 
@@ -26,6 +27,11 @@ pub const MADV_DONTFORK: u64 = 10;
 /// Whether the mapping that `mmap` makes with these flags needs nothing from the trace.
 pub fn is_fresh(flags: u64) -> bool {
     flags & (MAP_SHARED | MAP_ANONYMOUS) == MAP_ANONYMOUS
+}
+
+/// The translator has to read what it runs.
+pub fn readable_code(protection: u64) -> u64 {
+    if protection & PROT_EXEC == 0 { protection } else { protection | PROT_READ }
 }
 
 pub fn touches_window(address: u64, length: u64) -> bool {

@@ -5,7 +5,7 @@ use crate::{record, replay};
 use core::cell::Cell;
 use core::mem::offset_of;
 use core::ptr;
-use stub_abi::layout::{CONTROL, GLOBAL, PAGE, PRIVATE, THREAD_AREA_SIZE, THREAD_AREAS, frame_of};
+use stub_abi::layout::{CONTROL, GLOBAL, PAGE, STATE, THREAD_AREA_SIZE, THREAD_AREAS, frame_of};
 use stub_abi::{Control, Frame, Global, Seat, Slot};
 
 #[repr(C)]
@@ -14,6 +14,7 @@ pub struct State {
     pub current: Cell<Option<&'static Thread>>,
     pub saved_stack: Cell<u64>,
     pub saved_register: Cell<u64>,
+    pub clocked: crate::clocked::Engine,
     pub replay: replay::Process,
     pub record: record::Process,
 }
@@ -35,7 +36,7 @@ const _: () = assert!(offset_of!(Thread, call) == offset_of!(Frame, call));
 const _: () = assert!(offset_of!(Thread, signal_pending) == offset_of!(Frame, signal_pending));
 const _: () = assert!(offset_of!(Thread, xmm) == offset_of!(Frame, xmm));
 const _: () = assert!(size_of::<Thread>() as u64 <= PAGE);
-const _: () = assert!(PRIVATE.start + size_of::<State>() as u64 <= THREAD_AREAS);
+const _: () = assert!(STATE + size_of::<State>() as u64 <= THREAD_AREAS);
 
 impl Thread {
     pub fn in_slot(slot: Slot) -> &'static Self {
@@ -81,7 +82,7 @@ impl Thread {
 
 #[inline(always)]
 pub fn state() -> &'static State {
-    at(PRIVATE.start)
+    at(STATE)
 }
 
 #[inline(always)]
@@ -95,7 +96,7 @@ pub fn global() -> &'static Global {
 }
 
 #[inline(always)]
-fn at<T>(address: u64) -> &'static T {
+pub fn at<T>(address: u64) -> &'static T {
     // SAFETY: `stub_start` has mapped the window. Its types are all cells and atomics, for which zeros are valid.
     unsafe { &*ptr::with_exposed_provenance(address as usize) }
 }

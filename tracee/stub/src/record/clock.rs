@@ -21,7 +21,7 @@ const LONGEST_STRIDE: u32 = 63;
 pub struct Clock {
     calls_to_skip: Cell<u32>,
     stride: Cell<u32>,
-    tick: Cell<u32>,
+    beat: Cell<u32>,
     last_glance: Cell<u64>,
     last_look: Cell<u64>,
     elapsed: Cell<u64>,
@@ -63,12 +63,12 @@ pub fn nanoseconds() -> u64 {
     time[0] * 1_000_000_000 + time[1]
 }
 
-/// Even `rdtsc` is too slow for every call of a tight loop. There the time is right to within a tick of the tracer's.
+/// Even `rdtsc` is too slow for every call of a tight loop. There the time is right to within 10 ms.
 #[inline(always)]
 pub fn note_time() {
     let clock = &process().clock;
     match clock.calls_to_skip.get().checked_sub(1) {
-        Some(left) if clock.tick.get() == global().ticks.load(Relaxed) => clock.calls_to_skip.set(left),
+        Some(left) if clock.beat.get() == global().beats.load(Relaxed) => clock.calls_to_skip.set(left),
         _ => glance(clock),
     }
 }
@@ -81,7 +81,7 @@ fn glance(clock: &Clock) {
         < CYCLES_OF_A_QUICK_CALL * u64::from(clock.stride.get() + 1);
     clock.stride.set(if is_busy { (2 * clock.stride.get() + 1).min(LONGEST_STRIDE) } else { 0 });
     clock.calls_to_skip.set(clock.stride.get());
-    clock.tick.set(global().ticks.load(Relaxed));
+    clock.beat.set(global().beats.load(Relaxed));
     if cycles.wrapping_sub(clock.last_look.get()) < CYCLES_BETWEEN_LOOKS {
         return;
     }

@@ -1,6 +1,7 @@
 //! Calls that change the address space. The tracer hears of whatever replay can't make from nothing.
 
 use super::turns;
+use crate::clocked;
 use crate::kernel::{Args, error, failed, own_call, program_call, request};
 use crate::mappings::*;
 use crate::state::Thread;
@@ -43,9 +44,9 @@ pub fn call(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
     }
 }
 
-/// The tracer has to see code before it runs, so it switches such memory between the two as needed.
+/// Code that can change must not run natively. The tracer hands a process that enters it over to the clocked engine.
 fn either_writable_or_executable(protection: u64) -> u64 {
-    if protection & PROT_WRITE == 0 { protection } else { protection & !PROT_EXEC }
+    if protection & PROT_WRITE == 0 || clocked::is_on() { readable_code(protection) } else { protection & !PROT_EXEC }
 }
 
 fn mapped(&[_, length, protection, flags, fd, offset]: &Args, result: i64) -> i64 {
@@ -77,7 +78,7 @@ fn attach(&[id, _, flags, ..]: &Args, result: i64) -> i64 {
 }
 
 fn announce_code(address: u64, length: u64, protection: u64) {
-    if protection & PROT_EXEC != 0 {
+    if protection & PROT_EXEC != 0 && !clocked::is_on() {
         request(Request::Executable, [address, length, (protection & PROT_WRITE != 0).into()]);
     }
 }

@@ -17,6 +17,7 @@ mod plain;
 mod sandbox;
 mod scratch;
 mod signals;
+mod slices;
 mod spawn;
 mod transfer;
 mod turns;
@@ -28,6 +29,7 @@ use core::cell::Cell;
 use core::sync::atomic::Ordering::Relaxed;
 use log::log;
 pub use signals::{deliver_signal, repair_signals};
+pub use slices::{should_interrupt, ticks_allowed};
 pub use spawn::thread_start;
 use stub_abi::{ABORTED, Frame, Request, entry};
 use syscall_table::{Call, Returns, Support, Waits, nr};
@@ -36,6 +38,7 @@ use trace_record::{Record, Special};
 #[repr(C)]
 pub struct Process {
     clock: clock::Clock,
+    slice: slices::Slice,
     /// The thread that the last `Switch` named.
     announced: Cell<Option<&'static state::Thread>>,
     /// How many threads have written to a channel and have yet to log it.
@@ -120,6 +123,7 @@ fn record_call(thread: &'static state::Thread, number: u32) {
         execute(thread, number, row, &args)
     };
     if let Some(value) = result {
+        crate::clocked::after_call(thread, number, value);
         clock::note_time();
         log(&Record::Return { value });
         thread.registers[Frame::RAX].set(value as u64);
@@ -175,6 +179,9 @@ fn refuse(number: u32, args: &Args, result: i64) -> i64 {
 #[inline(never)]
 pub fn between_calls(thread: &'static state::Thread, reason: u32) {
     thread.call.set(NO_CALL);
+    if reason == entry::MOMENT {
+        return slices::interrupt(thread);
+    }
     if reason & entry::TRAPPED != 0 {
         repair_signals();
     }

@@ -53,7 +53,7 @@ fn has_stopped_the_others() -> bool {
     control().attached_threads.load(Relaxed) != 0
 }
 
-fn is_wanted() -> bool {
+pub fn is_wanted() -> bool {
     (control().turn.is_wanted() || wanted_baton().is_some()) && !has_stopped_the_others()
 }
 
@@ -112,6 +112,7 @@ pub fn give_up(thread: &Thread) {
 
 fn finish_slice(thread: &Thread) {
     thread.record.slice.set(0);
+    process().slice.end();
     ensure_chance();
     release_batons();
 }
@@ -159,7 +160,7 @@ pub fn joining<const N: usize>(why: Request, args: [u64; N]) -> bool {
     answer != 0
 }
 
-fn ensure_chance() {
+pub fn ensure_chance() {
     // A pass by the tracer or by a thread that finds the turn free draws too.
     const RESERVE: u32 = 4;
     if control().turn.chance_left.load(Relaxed) < RESERVE {

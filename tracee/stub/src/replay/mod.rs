@@ -50,8 +50,25 @@ fn reach(thread: &state::Thread, reason: u32, position: &Record) -> bool {
             true
         }
         Record::Fault { signal, pc } => reason == entry::FAULT | u32::from(signal) && thread.register(Frame::RIP) == pc,
+        Record::Moment { pc, .. } => reason == entry::MOMENT && thread.register(Frame::RIP) == pc,
         _ => false,
     }
+}
+
+/// The ticks after which the next position comes, if it is a moment.
+fn next_moment() -> Option<u64> {
+    match decode(control().feed.rest()) {
+        Ok((Record::Moment { ticks, .. }, _)) => Some(ticks),
+        _ => None,
+    }
+}
+
+pub fn ticks_allowed(elapsed: u64) -> u32 {
+    next_moment().map_or(u64::MAX, |ticks| ticks.saturating_sub(elapsed)).clamp(1, u32::MAX.into()) as u32
+}
+
+pub fn is_moment(elapsed: u64) -> bool {
+    next_moment().is_some_and(|ticks| ticks <= elapsed)
 }
 
 #[inline(always)]
@@ -103,7 +120,7 @@ fn apply(thread: &mut &'static state::Thread, record: &Record, records: &[u8]) -
         Record::Turn { domain, number } => return global().baton(domain).turns.load(SeqCst) == number,
         Record::Yield { domain } => end_turn(domain),
         Record::Bypass { .. } | Record::Descriptor { .. } | Record::Offset { .. } => {}
-        Record::Event { .. } | Record::Call { .. } | Record::Instruction { .. } | Record::Fault { .. } => return false,
+        _ => return false,
     }
     true
 }

@@ -21,6 +21,7 @@ pub fn complete(thread: &Thread, result: i64) {
     {
         perform(thread, number, result);
     }
+    crate::clocked::after_call(thread, number, result);
 }
 
 #[inline(never)]
@@ -33,9 +34,12 @@ fn perform(thread: &Thread, number: u32, result: i64) {
         nr::MADVISE if result == 0 || result == error::NOMEM => advise(first, second, third as u32 as u64),
         _ if failed(result) => {}
         nr::MMAP if is_fresh(fourth) => {
-            insist(number, [result as u64, second, third, FRESH_PAGES | fourth & MAP_GROWSDOWN, u64::MAX]);
+            insist(
+                number,
+                [result as u64, second, readable_code(third), FRESH_PAGES | fourth & MAP_GROWSDOWN, u64::MAX],
+            );
         }
-        nr::MPROTECT => _ = insist(number, args),
+        nr::MPROTECT => _ = insist(number, [first, second, readable_code(third)]),
         nr::MUNMAP => _ = unmap(first, second),
         nr::BRK => move_heap_end(result as u64),
         nr::MREMAP => remap(&args, result as u64),

@@ -1,0 +1,356 @@
+//! Translates one block: the instructions from an address up to the first that never goes on to the next.
+//!
+//! Nearly all are copied. The program's registers stay in the processor's, and its stack holds its own addresses.
+
+use super::assembler::{Assembler, EQUAL, JUMP_LENGTH, NOT_EQUAL, RAX, RCX, gate, link};
+use super::blocks::{self, Arrival, tables};
+use super::exits::{Exit, Purpose};
+use super::{cache, engine, regions, unsupported};
+use crate::kernel::address_of;
+use crate::memory;
+use core::mem::offset_of;
+use stub_abi::Mark;
+use stub_abi::layout::{CODE, PAGE, SPILLED, Symbols, TRANSLATED, WINDOW, is_for_trampolines, page_down};
+use x86_decode::{FlagUse, Instruction, Kind, MAX_LENGTH, Problem, decode};
+
+/// What follows a conditional branch may never run, so blocks don't go on for ever.
+const LONGEST_SOURCE: usize = 192;
+/// A check reaches this far with one-byte offsets.
+const LONGEST_CHECKED: usize = 112;
+const LEA: u8 = 0x8d;
+const ADDRESS_SIZE: u8 = 0x67;
+/// rsi, rdi and rbp: no instruction with a memory operand uses them without naming them.
+const SPARE_BASES: [u8; 3] = [6, 7, 5];
+
+pub struct Translation {
+    pub code: u32,
+    pub source_length: u16,
+    pub checks_itself: bool,
+}
+
+struct Translator {
+    code: Assembler,
+    pc: u64,
+    /// Whether the latest mark holds for an instruction that is copied next.
+    is_in_step: bool,
+    /// The block's own first address, and its code if that ticks.
+    own: (u64, Option<u32>),
+}
+
+/// None if the processor could not fetch the instruction at `pc`.
+pub fn block(pc: u64, arrival: Arrival) -> Option<Translation> {
+    let (source, checks_itself) = fetch(pc)?;
+    let mut translator =
+        Translator { code: Assembler::at(engine().cache.code.get()), pc, is_in_step: false, own: (pc, None) };
+    let code = translator.begin(arrival, !checks_itself && overwrites_flags(source));
+    let (mut rest, mut checked) = (source, 0);
+    loop {
+        let next = decode(rest).ok().filter(|instruction| instruction.kind() != Kind::Unsupported);
+        let Some(instruction) = next else {
+            translator.go_to(None, translator.pc, Arrival::Plain);
+            break;
+        };
+        if checks_itself && checked == 0 {
+            checked = translator.check(rest);
+        }
+        let length = instruction.bytes.len();
+        (rest, checked) = (&rest[length..], checked.saturating_sub(length));
+        if !translator.instruction(&instruction) {
+            break;
+        }
+    }
+    engine().cache.code.set(translator.code.here());
+    Some(Translation { code, source_length: (source.len() - rest.len()) as u16, checks_itself })
+}
+
+/// Bytes that begin with one whole instruction that can be translated, and whether they can change.
+fn fetch(pc: u64) -> Option<(&'static [u8], bool)> {
+    let is_kernels = (pc as i64) < 0;
+    let region = regions::executable_at(pc)?;
+    if is_kernels || WINDOW.contains(&pc) && !is_for_trampolines(&(pc..pc)) {
+        unsupported(pc);
+    }
+    // A mapping can go on past the end of its file.
+    let mut end = region.end.min(pc + LONGEST_SOURCE as u64);
+    if !memory::can_read(pc, end - pc) {
+        end = Some(page_down(pc) + PAGE).filter(|_| memory::can_read(pc, 1))?;
+    }
+    let mut is_mutable = region.is_mutable();
+    if decode(memory::bytes(pc, end - pc)).is_err_and(|problem| problem == Problem::CutShort) {
+        is_mutable |= regions::executable_at(end).filter(|_| memory::can_read(end, 1))?.is_mutable();
+        end = pc + MAX_LENGTH as u64;
+    }
+    let source = memory::bytes(pc, end - pc);
+    if !decode(source).is_ok_and(|first| first.kind() != Kind::Unsupported) {
+        unsupported(pc);
+    }
+    Some((source, is_mutable))
+}
+
+fn instructions(mut code: &[u8]) -> impl Iterator<Item = Instruction<'_>> {
+    core::iter::from_fn(move || {
+        let instruction = decode(code).ok()?;
+        code = &code[instruction.bytes.len()..];
+        Some(instruction)
+    })
+}
+
+/// Whether the flags with which this code is entered make no difference.
+fn overwrites_flags(code: &[u8]) -> bool {
+    let mut uses = instructions(code).map(|instruction| instruction.flag_use());
+    uses.find(|&used| used != FlagUse::Ignores) == Some(FlagUse::Overwrites)
+}
+
+/// Lets indirect branches to `pc` find its ticking block.
+pub fn indirect_entry(pc: u64, block: u32) {
+    let mut code = Assembler::at(engine().cache.code.get());
+    let on_match = compare_target(&mut code, pc);
+    accept_target(&mut code, on_match);
+    code.jump(block);
+    engine().cache.code.set(code.here());
+}
+
+/// Heads the chain of the targets with the same low bits. Returns the branch that is taken on a match.
+fn compare_target(code: &mut Assembler, pc: u64) -> u32 {
+    let base = TRANSLATED.start as u32;
+    let next_in_chain = base + tables().indirect[pc as u16 as usize].replace(code.here() - base);
+    code.add_to_rcx(pc.wrapping_neg());
+    let on_match = code.branch_if_rcx_is_zero(code.here());
+    code.add_to_rcx(pc);
+    code.jump(next_in_chain);
+    on_match
+}
+
+fn accept_target(code: &mut Assembler, on_match: u32) {
+    Assembler::at(on_match).branch_if_rcx_is_zero(code.here());
+    code.load(RAX, address_of(&engine().spilled_rax));
+    code.load(RCX, SPILLED);
+}
+
+impl Translator {
+    /// Returns where direct jumps enter the block.
+    fn begin(&mut self, arrival: Arrival, may_spoil_flags: bool) -> u32 {
+        let code = &mut self.code;
+        if arrival == Arrival::Plain {
+            return code.here();
+        }
+        let (countdown, expired) = (address_of(&engine().countdown), Exit::make(self.pc, Purpose::Expired));
+        let on_match = (arrival == Arrival::Indirect).then(|| compare_target(code, self.pc));
+        // `jrcxz` does not reach far.
+        let expired_with_rcx = code.here();
+        if !may_spoil_flags {
+            code.load(RCX, SPILLED);
+            code.jump(expired);
+        }
+        on_match.into_iter().for_each(|on_match| accept_target(code, on_match));
+        let start = code.here();
+        if may_spoil_flags {
+            code.decrement(countdown);
+            code.branch(EQUAL, expired);
+        } else {
+            code.store(SPILLED, RCX);
+            code.decrement_through_rcx(countdown);
+            code.branch_if_rcx_is_zero(expired_with_rcx);
+            code.load(RCX, SPILLED);
+        }
+        self.own.1 = Some(start);
+        start
+    }
+
+    /// Compares the program's code with what is being translated, up to where it could next change. Returns how many
+    /// bytes that covers.
+    fn check(&mut self, source: &[u8]) -> usize {
+        let mut length = 0;
+        for instruction in instructions(source) {
+            length += instruction.bytes.len();
+            if length >= LONGEST_CHECKED
+                || instruction.may_store()
+                || !matches!(instruction.kind(), Kind::Plain | Kind::Branch(_))
+            {
+                break;
+            }
+        }
+        let (code, spilled_rax) = (&mut self.code, address_of(&engine().spilled_rax));
+        let restore = |code: &mut Assembler| {
+            code.flags_from_rax();
+            code.load(RAX, spilled_rax);
+            code.load(RCX, SPILLED);
+        };
+        let stale = Exit::make_after(restore, self.pc, Purpose::Stale);
+        code.store(SPILLED, RCX);
+        code.store(spilled_rax, RAX);
+        code.flags_to_rax();
+        code.set(RCX, self.pc);
+        let width = if length < 4 { 1 } else { 4 };
+        for offset in (0..length).step_by(width).map(|offset| offset.min(length - width)) {
+            code.compare_at_rcx(offset as u8, &source[offset..offset + width]);
+            code.branch(NOT_EQUAL, stale);
+        }
+        restore(code);
+        self.is_in_step = false;
+        length
+    }
+
+    /// Returns whether the block goes on.
+    #[inline(always)]
+    fn instruction(&mut self, instruction: &Instruction) -> bool {
+        let (kind, next) = (instruction.kind(), self.pc + instruction.bytes.len() as u64);
+        let target = || next.wrapping_add_signed(instruction.immediate());
+        let arrival = if target() <= self.pc { Arrival::Ticking } else { Arrival::Plain };
+        match kind {
+            Kind::Plain | Kind::Undefined | Kind::Unsupported => self.copy(instruction),
+            Kind::Jump => self.go_to(None, target(), arrival),
+            Kind::Branch(condition) => self.go_to(Some(condition), target(), arrival),
+            Kind::ShortBranch => {
+                const SKIP_LENGTH: u8 = 2;
+                self.code.put(&instruction.bytes[..instruction.immediate_at.into()]);
+                self.code.put(&[SKIP_LENGTH]);
+                self.code.skip(JUMP_LENGTH as u8);
+                self.go_to(None, target(), arrival);
+            }
+            Kind::Call => {
+                self.push(next, Mark::EXPANDED);
+                self.go_to(None, target(), arrival);
+            }
+            Kind::IndirectJump | Kind::IndirectCall | Kind::Return => self.branch_indirectly(instruction, next),
+            Kind::Syscall => self.code.enter_stub_for_call(next),
+            Kind::Special(special) => _ = self.code.jump(Exit::make(next, Purpose::Special(special))),
+        }
+        self.pc = next;
+        if kind == Kind::Undefined {
+            // A block must have room for the jump that suspends it.
+            self.go_to(None, next, Arrival::Plain);
+        }
+        matches!(kind, Kind::Plain | Kind::Branch(_) | Kind::ShortBranch)
+    }
+
+    #[inline(always)]
+    fn copy(&mut self, instruction: &Instruction) {
+        let relative = instruction.relative_operand(self.pc).zip(instruction.modrm_at);
+        let end = u64::from(self.code.here()) + instruction.bytes.len() as u64;
+        let distance = |operand: u64| i32::try_from(operand.wrapping_sub(end) as i64);
+        if let Some((operand, modrm_at)) = relative.filter(|&(operand, _)| distance(operand).is_err()) {
+            return self.copy_with_far_operand(instruction, operand, modrm_at.into());
+        }
+        if !self.is_in_step {
+            self.mark(Mark::COPIED);
+            self.is_in_step = true;
+        }
+        let start = self.code.here();
+        self.code.put(instruction.bytes);
+        if let Some((operand, modrm_at)) = relative {
+            memory::store((start + u32::from(modrm_at) + 1).into(), &(operand.wrapping_sub(end) as u32).to_le_bytes());
+        }
+    }
+
+    /// The cache is out of reach of most of the address space, so the operand's address goes through a register.
+    fn copy_with_far_operand(&mut self, instruction: &Instruction, operand: u64, modrm_at: usize) {
+        const REX_R_AND_W: [u8; 2] = [4, 8];
+        let [extends_register, is_wide] = REX_R_AND_W.map(|bit| instruction.rex() & bit != 0);
+        self.is_in_step = false;
+        if (instruction.map, instruction.opcode) == (0, LEA) && is_wide && !instruction.prefixes.address_size {
+            return self.code.set(instruction.reg_field() | u8::from(extends_register) << 3, operand);
+        }
+        let is_named =
+            |register: &u8| *register == instruction.reg_field() || Some(*register) == instruction.extra_register();
+        let base = SPARE_BASES.into_iter().find(|register| !is_named(register)).unwrap_or(SPARE_BASES[0]);
+        let mut bytes = [0; MAX_LENGTH];
+        let bytes = &mut bytes[..instruction.bytes.len()];
+        bytes.copy_from_slice(instruction.bytes);
+        // [base + 0], with a displacement of the same four bytes.
+        bytes[modrm_at] = 2 << 6 | instruction.reg_field() << 3 | base;
+        bytes[modrm_at + 1..][..4].fill(0);
+        if let Some((at, bit, is_set)) = instruction.base_extension() {
+            bytes[at] = if is_set { bytes[at] | bit } else { bytes[at] & !bit };
+        }
+        self.code.store(SPILLED, base);
+        self.code.set(base, operand);
+        self.mark(base.into());
+        self.code.put(bytes);
+        self.code.load(base, SPILLED);
+    }
+
+    fn push(&mut self, value: u64, how: u32) {
+        self.mark(how);
+        match i32::try_from(value as i64) {
+            Ok(small) => self.code.push_constant(small),
+            Err(_) => self.code.push_from(cache::literal(value)),
+        }
+    }
+
+    fn go_to(&mut self, condition: Option<u8>, pc: u64, arrival: Arrival) {
+        let ticks = arrival == Arrival::Ticking;
+        let known = self.own.1.filter(|_| ticks && pc == self.own.0).or_else(|| blocks::find(pc, ticks));
+        let field = match condition {
+            Some(condition) => self.code.branch(condition, 0),
+            None => self.code.jump(0),
+        };
+        link(field, known.unwrap_or_else(|| Exit::make(pc, Purpose::Link { arrival, field })));
+        self.is_in_step = false;
+    }
+
+    fn branch_indirectly(&mut self, instruction: &Instruction, next: u64) {
+        if let Some(offset) = gate_of(instruction) {
+            self.code.jump(gate(offset));
+            return;
+        }
+        self.mark(Mark::EXPANDED);
+        self.code.store(SPILLED, RCX);
+        let stack_step = match instruction.kind() {
+            Kind::Return => {
+                let released = u32::from(instruction.immediate() as u16);
+                self.code.pop_rcx();
+                if released != 0 {
+                    self.code.move_stack(released);
+                }
+                8 + released as i32
+            }
+            Kind::IndirectCall => {
+                self.load_target(instruction);
+                self.push(next, RCX.into());
+                -8
+            }
+            _ => {
+                self.load_target(instruction);
+                0
+            }
+        };
+        self.code.store(address_of(&engine().spilled_rax), RAX);
+        self.code
+            .store_constant(address_of(&engine().branch), Exit::describe(self.pc, Purpose::Indirect { stack_step }));
+        self.code.dispatch(address_of(&tables().indirect) as u32, TRANSLATED.start as u32);
+    }
+
+    fn load_target(&mut self, instruction: &Instruction) {
+        let relative = instruction.relative_operand(self.pc);
+        if let Some(operand) = relative {
+            self.code.set(RCX, operand);
+            self.mark(RCX.into());
+        }
+        if instruction.prefixes.segment != 0 {
+            self.code.put(&[instruction.prefixes.segment]);
+        }
+        if instruction.prefixes.address_size {
+            self.code.put(&[ADDRESS_SIZE]);
+        }
+        match relative {
+            Some(_) => self.code.follow_rcx(),
+            None => {
+                self.code.load_rcx(instruction.rex(), &instruction.bytes[instruction.modrm_at.unwrap_or(0).into()..])
+            }
+        }
+    }
+
+    fn mark(&mut self, how: u32) {
+        cache::mark(Mark { code: self.code.here(), how, pc: self.pc });
+        self.is_in_step = false;
+    }
+}
+
+/// A trampoline ends by jumping through a slot of the stub's. This is which.
+fn gate_of(instruction: &Instruction) -> Option<usize> {
+    const ABSOLUTE_JUMP: [u8; 3] = [0xff, 0x24, 0x25];
+    let slot = u32::from_le_bytes(instruction.bytes.strip_prefix(&ABSOLUTE_JUMP)?.try_into().ok()?);
+    let gates = [offset_of!(Symbols, syscall_entry), offset_of!(Symbols, general_entry)];
+    gates.into_iter().find(|&offset| CODE.start + offset as u64 == slot.into())
+}

@@ -83,6 +83,12 @@ global_asm!(
     jmp 2b
 .endm
 
+# The program may have set the direction flag, or turned alignment checks on.
+.macro plain_flags
+    push {initial_flags}
+    popfq
+.endm
+
 .macro load_arguments
     mov rax, rdi
     mov rdi, [rsi]
@@ -114,8 +120,10 @@ stub_syscall_entry:
     mov rax, [{saved_stack}]
     mov [rsp + {rsp}], rax
     mov dword ptr [{in_program}], 0
-    mov rdi, rsp
-    cld
+    test dword ptr [rsp + {rflags}], {unusual_flags}
+    jz 6f
+    plain_flags
+6:  mov rdi, rsp
     # It never returns, so a call would unbalance the prediction of the program's returns.
     push rax
     jmp {enter}
@@ -135,7 +143,7 @@ stub_leave_check:
 stub_leave_end:
     mov dword ptr [{in_program}], 0
     mov rdi, rsp
-    cld
+    plain_flags
     call {deliver}
     jmp stub_leave
 4:  mov rdi, rsp
@@ -245,6 +253,7 @@ stub_probe_failed:
     xmm = const offset_of!(Frame, xmm),
     signal_pending = const offset_of!(Frame, signal_pending),
     unusual_flags = const !(crate::special::ARITHMETIC_FLAGS | crate::record::INITIAL_FLAGS) as i32,
+    initial_flags = const crate::record::INITIAL_FLAGS,
     syscall = const entry::SYSCALL,
     aborted = const ABORTED,
     shmat = const nr::SHMAT,

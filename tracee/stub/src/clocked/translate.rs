@@ -181,10 +181,13 @@ impl Translator {
         code.store(spilled_rax, RAX);
         code.flags_to_rax();
         code.set(RCX, self.pc);
-        let width = if length < 4 { 1 } else { 4 };
-        for offset in (0..length).step_by(width).map(|offset| offset.min(length - width)) {
+        let mut offset = 0;
+        while offset < length {
+            // The program may have turned alignment checks on.
+            let width = if (self.pc as usize + offset).is_multiple_of(4) && length - offset >= 4 { 4 } else { 1 };
             code.compare_at_rcx(offset as u8, &source[offset..offset + width]);
             code.branch(NOT_EQUAL, stale);
+            offset += width;
         }
         restore(code);
         self.is_in_step = false;

@@ -114,5 +114,5 @@ pub const VECTOR_AREA_SIZE: usize = 2688;
 /// `CLONE_FILES | CLONE_PTRACE | CLONE_PARENT | SIGCHLD`: replayed processes are the tracer's children, and share files.
 pub const REPLAY_FORK_FLAGS: u64 = 0x400 | 0x2000 | 0x8000 | 17;
 
-/// What replay passes on to `madvise`: DONTNEED, REMOVE, DONTFORK, DOFORK, WIPEONFORK and KEEPONFORK.
-pub const REPLAYED_ADVICE: [u64; 6] = [4, 9, 10, 11, 18, 19];
+/// What replay passes on to `madvise`: DONTNEED, REMOVE, DONTFORK, DOFORK, HUGEPAGE, WIPEONFORK and KEEPONFORK.
+pub const REPLAYED_ADVICE: [u64; 7] = [4, 9, 10, 11, 14, 18, 19];

@@ -7,7 +7,7 @@ const LONG_VEX: u8 = 0xc4;
 const EVEX: u8 = 0x62;
 const REX_W: u8 = 8;
 
-#[inline]
+#[inline(always)]
 pub fn decode(code: &[u8]) -> Result<Instruction<'_>, Problem> {
     let byte = |at: usize| match at {
         MAX_LENGTH.. => Err(Problem::Unknown),
@@ -66,7 +66,7 @@ pub fn decode(code: &[u8]) -> Result<Instruction<'_>, Problem> {
     Ok(Instruction { bytes, encoding, map, opcode, prefixes, extension_at, modrm_at, immediate_at })
 }
 
-#[inline]
+#[inline(always)]
 fn has_modrm(encoding: Encoding, map: u8, opcode: u8) -> bool {
     match (encoding, map) {
         (_, 0) if opcode < 0x40 => opcode & 7 < 4,
@@ -83,7 +83,7 @@ fn has_modrm(encoding: Encoding, map: u8, opcode: u8) -> bool {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn immediate_length(
     encoding: Encoding,
     map: u8,

@@ -26,7 +26,7 @@ pub enum Kind {
 }
 
 impl Instruction<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn kind(&self) -> Kind {
         let kind = match (self.encoding, self.map) {
             (Encoding::Legacy, 0) => self.one_byte_kind(),
@@ -42,7 +42,7 @@ impl Instruction<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn one_byte_kind(&self) -> Kind {
         match (self.opcode, self.reg_field()) {
             (0x70..=0x7f, _) => Kind::Branch(self.opcode & 15),
@@ -59,7 +59,7 @@ impl Instruction<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn two_byte_kind(&self) -> Kind {
         let destination =
             |bytes| Destination { register: self.modrm().unwrap_or(0) & 7 | (self.rex() & 1) << 3, bytes };

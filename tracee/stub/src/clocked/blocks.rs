@@ -3,7 +3,7 @@
 //! Jumps lead straight from block to block, so a block can't be taken away. Instead its first bytes become a jump to
 //! the stub, which revives it if its source turns out to be the same, and otherwise points it to its successor.
 
-use super::assembler::{Assembler, JUMP_LENGTH};
+use super::assembler::{Assembler, JUMP_LENGTH, RCX};
 use super::exits::{Exit, Purpose};
 use super::{cache, regions, translate};
 use crate::memory;
@@ -11,7 +11,7 @@ use crate::state::at;
 use core::cell::Cell;
 use core::iter::successors;
 use core::ops::Range;
-use stub_abi::layout::{PAGE, TRANSLATED, page_down};
+use stub_abi::layout::{PAGE, SPILLED, TRANSLATED, page_down};
 use trace_record::digest;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub enum Arrival {
     Plain,
     /// By a branch that ticks. The block counts the tick, since only it knows whether the flags matter.
     Ticking,
-    /// The same, by way of the table of indirect targets.
+    /// The same, by way of the table of indirect targets. The program's rcx is still spilled.
     Indirect,
 }
 
@@ -46,7 +46,7 @@ struct Block {
     exit: u32,
     source_length: u16,
     displaced: Cell<[u8; JUMP_LENGTH as usize]>,
-    ticks: bool,
+    arrival: Arrival,
     checks_itself: bool,
     state: Cell<State>,
     /// It is in its page's list: it is live, or may lead to a successor.
@@ -79,33 +79,28 @@ fn in_page(address: u64) -> &'static Link {
     &tables().by_page[(address / PAGE) as usize % tables().by_page.len()]
 }
 
-fn versions(pc: u64, ticks: bool) -> impl Iterator<Item = Id> {
+fn versions(pc: u64, arrival: Arrival) -> impl Iterator<Item = Id> {
     let chain = successors(with_hash(pc).get(), |id| id.get().next_with_hash.get());
-    chain.filter(move |id| id.get().pc == pc && id.get().ticks == ticks)
+    chain.filter(move |id| id.get().pc == pc && id.get().arrival == arrival)
 }
 
-pub fn find(pc: u64, ticks: bool) -> Option<u32> {
-    versions(pc, ticks).map(Id::get).find(|block| block.state.get() == State::Live).map(|block| block.code)
+pub fn find(pc: u64, arrival: Arrival) -> Option<u32> {
+    versions(pc, arrival).map(Id::get).find(|block| block.state.get() == State::Live).map(|block| block.code)
 }
 
 /// None if the processor could not fetch the instruction at `pc`.
-pub fn find_or_make(pc: u64, arrival: Arrival) -> Option<u32> {
-    let ticks = arrival != Arrival::Plain;
-    let Some(code) = find(pc, ticks).or_else(|| revive(pc, ticks)) else { return make(pc, arrival) };
-    if arrival == Arrival::Indirect {
-        translate::indirect_entry(pc, code);
-    }
-    Some(code)
+pub fn find_or_make(pc: u64, arrival: Arrival, from: Option<Purpose>) -> Option<u32> {
+    find(pc, arrival).or_else(|| revive(pc, arrival)).or_else(|| make(pc, arrival, from))
 }
 
-fn revive(pc: u64, ticks: bool) -> Option<u32> {
+fn revive(pc: u64, arrival: Arrival) -> Option<u32> {
     let is_mutable = |address| regions::executable_at(address).map(|region| region.is_mutable());
     let fits = |block: &Block| {
         is_mutable(pc)
             .zip(is_mutable(block.end() - 1))
             .is_some_and(|(first, last)| (first || last) == block.checks_itself)
     };
-    let id = versions(pc, ticks).find(|id| fits(id.get()))?;
+    let id = versions(pc, arrival).find(|id| fits(id.get()))?;
     let block = id.get();
     if block.has_changed() {
         retire(id);
@@ -117,8 +112,8 @@ fn revive(pc: u64, ticks: bool) -> Option<u32> {
     Some(block.code)
 }
 
-fn make(pc: u64, arrival: Arrival) -> Option<u32> {
-    let translation = translate::block(pc, arrival)?;
+fn make(pc: u64, arrival: Arrival, from: Option<Purpose>) -> Option<u32> {
+    let translation = translate::block(pc, arrival, from)?;
     let id = Id(cache::new_block(size_of::<Block>() as u32).try_into().ok()?);
     let block = Block {
         pc,
@@ -129,7 +124,7 @@ fn make(pc: u64, arrival: Arrival) -> Option<u32> {
         exit: cache::new_spare_exit(),
         source_length: translation.source_length,
         displaced: Cell::default(),
-        ticks: arrival != Arrival::Plain,
+        arrival,
         checks_itself: translation.checks_itself,
         state: State::Live.into(),
         is_listed: false.into(),
@@ -185,9 +180,13 @@ fn divert_listed(page: u64, is_meant: impl Fn(&Block) -> bool) {
             block.displaced.set(*at(block.code.into()));
             block.state.set(State::Suspended);
         }
-        let arrival = if block.ticks { Arrival::Ticking } else { Arrival::Plain };
-        Exit::write(block.exit, block.pc, Purpose::Revisit { arrival, block: id });
-        Assembler::at(block.code).jump(block.exit);
+        let purpose = Purpose::Revisit { arrival: block.arrival, block: id };
+        let exit = Exit::write(block.exit, block.pc, purpose, |code| {
+            if block.arrival == Arrival::Indirect {
+                code.load(RCX, SPILLED);
+            }
+        });
+        Assembler::at(block.code).jump(exit);
     }
 }
 

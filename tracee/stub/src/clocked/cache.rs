@@ -2,7 +2,7 @@
 //! while the stub runs.
 
 use super::assembler::{Assembler, RAX, RCX};
-use super::exits::EXIT_SIZE;
+use super::exits::SPARE_SIZE;
 use super::{engine, regions};
 use crate::kernel::{address_of, own_call};
 use crate::mappings::{FRESH_PAGES, PROT_EXEC, READ_WRITE};
@@ -25,6 +25,8 @@ const LITERALS: Range<u64> = after(SPARE_EXITS, 1);
 pub const TABLES: Range<u64> = after(LITERALS, 1);
 const _: () = assert!(TABLES.end == CACHE.end);
 
+const MADV_HUGEPAGE: u64 = 14;
+
 /// No block needs more than this of any part.
 const RESERVE: u64 = 64 << 10;
 
@@ -32,6 +34,8 @@ const RESERVE: u64 = 64 << 10;
 #[repr(C)]
 pub struct Cache {
     pub code: Cell<u32>,
+    /// The distance in the jump that the code ends with, if the next block may overwrite that.
+    pub last_jump: Cell<u32>,
     exits: Cell<u32>,
     blocks: Cell<u32>,
     literals: Cell<u32>,
@@ -61,9 +65,12 @@ fn clear() {
     let mapped =
         own_call(nr::MMAP, [CACHE.start, CACHE.end - CACHE.start, READ_WRITE | PROT_EXEC, FRESH_PAGES, u64::MAX]);
     assert!(mapped as u64 == CACHE.start);
+    // Small pages cost more to fault in than their code does to translate.
+    own_call(nr::MADVISE, [CACHE.start, SPARE_EXITS.start - CACHE.start, MADV_HUGEPAGE]);
     cache.exits.set(EXITS.start as u32);
     cache.blocks.set(BLOCKS.start as u32);
     cache.literals.set(LITERALS.start as u32);
+    cache.last_jump.set(0);
     mark_count().set(0);
     regions::clear();
 
@@ -86,7 +93,7 @@ pub fn new_spare_exit() -> u32 {
 }
 
 pub fn new_block(size: u32) -> u32 {
-    assert!(size >= EXIT_SIZE);
+    assert!(size >= SPARE_SIZE);
     take(&engine().cache.blocks, size)
 }
 

@@ -1,4 +1,4 @@
-//! The ways from translated code back to the stub. Each is a little code, followed by a note on its purpose.
+//! The ways from translated code back to the stub. Each is a note on its purpose, followed by a little code.
 
 use super::assembler::Assembler;
 use super::blocks::{self, Arrival};
@@ -8,9 +8,11 @@ use core::cell::Cell;
 use stub_abi::entry;
 use trace_record::Special;
 
+const NOTE_SIZE: u32 = size_of::<Exit>() as u32;
 const CODE_SIZE: u32 = 16;
-const PRELUDE_SIZE: u32 = 24;
-pub const EXIT_SIZE: u32 = CODE_SIZE + size_of::<Exit>() as u32;
+/// With room for one more instruction.
+pub const SPARE_SIZE: u32 = NOTE_SIZE + CODE_SIZE + 8;
+const LONGEST_PRELUDE: u32 = 24;
 
 #[derive(Clone, Copy)]
 pub enum Purpose {
@@ -37,28 +39,25 @@ pub struct Exit {
 impl Exit {
     /// Returns the address of its code.
     pub fn make(pc: u64, purpose: Purpose) -> u32 {
-        let address = cache::new_exit(EXIT_SIZE);
-        Self::write(address, pc, purpose);
-        address
-    }
-
-    pub fn write(address: u32, pc: u64, purpose: Purpose) {
-        Assembler::at(address).enter_stub(entry::EXIT | (address + CODE_SIZE));
-        Self::note(address + CODE_SIZE).set(Self { pc, purpose });
+        Self::write(cache::new_exit(NOTE_SIZE + CODE_SIZE), pc, purpose, |_| {})
     }
 
     /// One that first runs a few instructions.
     pub fn make_after(prelude: impl FnOnce(&mut Assembler), pc: u64, purpose: Purpose) -> u32 {
-        let address = cache::new_exit(PRELUDE_SIZE + CODE_SIZE);
-        let mut code = Assembler::at(address);
+        Self::write(cache::new_exit(NOTE_SIZE + CODE_SIZE + LONGEST_PRELUDE), pc, purpose, prelude)
+    }
+
+    pub fn write(place: u32, pc: u64, purpose: Purpose, prelude: impl FnOnce(&mut Assembler)) -> u32 {
+        Self::note(place).set(Self { pc, purpose });
+        let mut code = Assembler::at(place + NOTE_SIZE);
         prelude(&mut code);
-        code.enter_stub(entry::EXIT | Self::describe(pc, purpose));
-        address
+        code.enter_stub(entry::EXIT | place);
+        place + NOTE_SIZE
     }
 
     /// Returns the address of the note.
     pub fn describe(pc: u64, purpose: Purpose) -> u32 {
-        let address = cache::new_exit(size_of::<Self>() as u32);
+        let address = cache::new_exit(NOTE_SIZE);
         Self::note(address).set(Self { pc, purpose });
         address
     }

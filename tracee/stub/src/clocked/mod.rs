@@ -6,33 +6,30 @@
 mod assembler;
 mod blocks;
 mod cache;
+mod counter;
 mod exits;
 mod regions;
 mod translate;
 
 use crate::kernel::request;
-use crate::state::{Thread, control, state};
+use crate::state::{Thread, at, control, state};
 use crate::{is_replaying, record, replay};
 use blocks::Arrival;
 use core::cell::Cell;
 use core::sync::atomic::Ordering::Relaxed;
+pub use counter::ticks;
 use exits::Purpose;
-use stub_abi::layout::{page_down, page_up};
+use stub_abi::layout::{SPILLED, page_down, page_up};
 use stub_abi::{Frame, Request, entry};
 use syscall_table::nr;
 
 /// Translated code names these fields by their addresses.
 #[repr(C)]
 pub struct Engine {
-    /// Ticks until the thread comes back to the stub.
-    countdown: Cell<u32>,
+    counter: counter::Counter,
     /// The `Exit` that describes the latest indirect branch.
     branch: Cell<u32>,
     spilled_rax: Cell<u64>,
-    /// What the countdown began with.
-    budget: Cell<u32>,
-    /// The ticks since the last position, before those of this countdown.
-    elapsed: Cell<u64>,
     cache: cache::Cache,
     regions: regions::Regions,
 }
@@ -47,11 +44,6 @@ pub fn is_on() -> bool {
     control().clock.is_on.load(Relaxed) != 0
 }
 
-/// Since the last position.
-pub fn ticks() -> u64 {
-    engine().elapsed.get() + u64::from(engine().budget.get() - engine().countdown.get())
-}
-
 /// The thread leaves a position. Returns the code that it goes on in.
 pub extern "C" fn resume(thread: &'static Thread) -> u64 {
     let patched = &control().clock.patched;
@@ -59,14 +51,14 @@ pub extern "C" fn resume(thread: &'static Thread) -> u64 {
         forget(patched[0].load(Relaxed), patched[1].swap(0, Relaxed));
     }
     wind_up(0);
-    code_at(thread, Arrival::Plain, drop)
+    code_at(thread, Arrival::Plain, None)
 }
 
 fn wind_up(elapsed: u64) {
-    let budget = if is_replaying() { replay::ticks_allowed(elapsed) } else { record::ticks_allowed() };
-    engine().elapsed.set(elapsed);
-    engine().budget.set(budget);
-    engine().countdown.set(budget);
+    counter::wind_up(
+        elapsed,
+        if is_replaying() { replay::ticks_allowed(elapsed) } else { record::ticks_allowed(elapsed) },
+    );
 }
 
 pub enum Outcome {
@@ -85,29 +77,30 @@ pub fn leave_cache(thread: &'static Thread, reason: u32) -> Outcome {
     let exit = exits::Exit::at(reason & !entry::EXIT);
     thread.registers[Frame::RIP].set(exit.pc);
     Outcome::Resume(match exit.purpose {
-        Purpose::Link { arrival, field } => code_at(thread, arrival, |code| assembler::link(field, code)),
-        Purpose::Revisit { arrival, block } => code_at(thread, arrival, |code| blocks::forward(block, code)),
+        Purpose::Link { arrival, .. } | Purpose::Revisit { arrival, .. } => {
+            code_at(thread, arrival, Some(exit.purpose))
+        }
         Purpose::Special(special) => return Outcome::Position(special.to_bits()),
         Purpose::Stale => {
             blocks::retire_changed(exit.pc);
-            code_at(thread, Arrival::Plain, drop)
+            code_at(thread, Arrival::Plain, None)
         }
         Purpose::Expired if is_due() => return Outcome::Position(entry::MOMENT),
         _ => {
             wind_up(ticks());
-            code_at(thread, Arrival::Plain, drop)
+            code_at(thread, Arrival::Plain, None)
         }
     })
 }
 
 fn is_due() -> bool {
-    if is_replaying() { replay::is_moment(ticks()) } else { record::should_interrupt() }
+    if is_replaying() { replay::is_moment(ticks()) } else { record::should_interrupt(ticks()) }
 }
 
 fn reach_indirectly(thread: &'static Thread) -> u64 {
     let target = thread.register(Frame::RIP);
     if (target as i64) << 16 >> 16 == target as i64 {
-        return code_at(thread, Arrival::Indirect, drop);
+        return code_at(thread, Arrival::Indirect, None);
     }
     // Such an address faults at the branch, not at its target. Let the original do that.
     let branch = exits::Exit::at(engine().branch.get());
@@ -117,14 +110,18 @@ fn reach_indirectly(thread: &'static Thread) -> u64 {
     branch.pc
 }
 
-/// `link` makes the jump that has led to the stub go straight there from now on.
-fn code_at(thread: &Thread, arrival: Arrival, link: impl FnOnce(u32)) -> u64 {
-    let (pc, is_jump_gone) = (thread.register(Frame::RIP), cache::make_room());
+/// `from` is the exit that the thread has come by, which need not be taken again.
+fn code_at(thread: &Thread, arrival: Arrival, from: Option<Purpose>) -> u64 {
+    let is_afresh = cache::make_room();
+    let (pc, from) = (thread.register(Frame::RIP), from.filter(|_| !is_afresh));
     // Where there is nothing to translate, the processor raises the fault.
-    let Some(code) = blocks::find_or_make(pc, arrival) else { return pc };
-    if !is_jump_gone {
-        link(code);
+    let Some(code) = blocks::find_or_make(pc, arrival, from) else { return pc };
+    match from {
+        Some(Purpose::Link { field, .. }) if code + 1 != field => assembler::link(field, code),
+        Some(Purpose::Revisit { block, .. }) => blocks::forward(block, code),
+        _ => {}
     }
+    at::<Cell<u64>>(SPILLED).set(thread.register(Frame::RCX));
     code.into()
 }
 

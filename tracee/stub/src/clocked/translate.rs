@@ -5,7 +5,7 @@
 use super::assembler::{Assembler, EQUAL, JUMP_LENGTH, NOT_EQUAL, RAX, RCX, gate, link};
 use super::blocks::{self, Arrival, tables};
 use super::exits::{Exit, Purpose};
-use super::{cache, engine, regions, unsupported};
+use super::{cache, counter, engine, regions, unsupported};
 use crate::kernel::address_of;
 use crate::memory;
 use core::mem::offset_of;
@@ -35,18 +35,31 @@ struct Translator {
     is_in_step: bool,
     /// The block's own first address, and its code if that ticks.
     own: (u64, Option<u32>),
+    /// The distance in its latest unconditional jump.
+    last_jump: u32,
 }
 
-/// None if the processor could not fetch the instruction at `pc`.
-pub fn block(pc: u64, arrival: Arrival) -> Option<Translation> {
+/// None if the processor could not fetch the instruction at `pc`. `from` is the exit that leads here.
+pub fn block(pc: u64, arrival: Arrival, from: Option<Purpose>) -> Option<Translation> {
     let (source, checks_itself) = fetch(pc)?;
+    let may_spoil_flags = arrival == Arrival::Plain || !checks_itself && overwrites_flags(source);
+    let cache = &engine().cache;
+    // Blocks are made in the order in which they first run, so many can take the place of the jump that leads to them.
+    let follows_on =
+        may_spoil_flags && matches!(from, Some(Purpose::Link { field, .. }) if field == cache.last_jump.get());
+    let start = cache.code.get() - if follows_on { JUMP_LENGTH } else { 0 };
     let mut translator =
-        Translator { code: Assembler::at(engine().cache.code.get()), pc, is_in_step: false, own: (pc, None) };
-    let code = translator.begin(arrival, !checks_itself && overwrites_flags(source));
+        Translator { code: Assembler::at(start), pc, is_in_step: false, own: (pc, None), last_jump: 0 };
+    // The successor of an indirect block is found through the comparison of the first.
+    let code = translator.begin(arrival, arrival == Arrival::Indirect && from.is_none(), may_spoil_flags);
     let (mut rest, mut checked) = (source, 0);
     loop {
-        let next = decode(rest).ok().filter(|instruction| instruction.kind() != Kind::Unsupported);
-        let Some(instruction) = next else {
+        let decoded = decode(rest);
+        let kind = decoded.as_ref().map_or(Kind::Unsupported, Instruction::kind);
+        let (Ok(instruction), false) = (&decoded, kind == Kind::Unsupported) else {
+            if rest.len() == source.len() {
+                unsupported(pc);
+            }
             translator.go_to(None, translator.pc, Arrival::Plain);
             break;
         };
@@ -55,15 +68,18 @@ pub fn block(pc: u64, arrival: Arrival) -> Option<Translation> {
         }
         let length = instruction.bytes.len();
         (rest, checked) = (&rest[length..], checked.saturating_sub(length));
-        if !translator.instruction(&instruction) {
+        if !translator.instruction(instruction, kind) {
             break;
         }
     }
-    engine().cache.code.set(translator.code.here());
+    cache.code.set(translator.code.here());
+    // The block must keep room for the jump that suspends it.
+    let is_spare = translator.last_jump + 4 == cache.code.get() && translator.last_jump > code + JUMP_LENGTH;
+    cache.last_jump.set(if is_spare { translator.last_jump } else { 0 });
     Some(Translation { code, source_length: (source.len() - rest.len()) as u16, checks_itself })
 }
 
-/// Bytes that begin with one whole instruction that can be translated, and whether they can change.
+/// Bytes that begin with one whole instruction, and whether they can change.
 fn fetch(pc: u64) -> Option<(&'static [u8], bool)> {
     let is_kernels = (pc as i64) < 0;
     let region = regions::executable_at(pc)?;
@@ -76,15 +92,12 @@ fn fetch(pc: u64) -> Option<(&'static [u8], bool)> {
         end = Some(page_down(pc) + PAGE).filter(|_| memory::can_read(pc, 1))?;
     }
     let mut is_mutable = region.is_mutable();
-    if decode(memory::bytes(pc, end - pc)).is_err_and(|problem| problem == Problem::CutShort) {
+    let may_be_cut = end - pc < MAX_LENGTH as u64;
+    if may_be_cut && decode(memory::bytes(pc, end - pc)).is_err_and(|problem| problem == Problem::CutShort) {
         is_mutable |= regions::executable_at(end).filter(|_| memory::can_read(end, 1))?.is_mutable();
         end = pc + MAX_LENGTH as u64;
     }
-    let source = memory::bytes(pc, end - pc);
-    if !decode(source).is_ok_and(|first| first.kind() != Kind::Unsupported) {
-        unsupported(pc);
-    }
-    Some((source, is_mutable))
+    Some((memory::bytes(pc, end - pc), is_mutable))
 }
 
 fn instructions(mut code: &[u8]) -> impl Iterator<Item = Instruction<'_>> {
@@ -101,15 +114,6 @@ fn overwrites_flags(code: &[u8]) -> bool {
     uses.find(|&used| used != FlagUse::Ignores) == Some(FlagUse::Overwrites)
 }
 
-/// Lets indirect branches to `pc` find its ticking block.
-pub fn indirect_entry(pc: u64, block: u32) {
-    let mut code = Assembler::at(engine().cache.code.get());
-    let on_match = compare_target(&mut code, pc);
-    accept_target(&mut code, on_match);
-    code.jump(block);
-    engine().cache.code.set(code.here());
-}
-
 /// Heads the chain of the targets with the same low bits. Returns the branch that is taken on a match.
 fn compare_target(code: &mut Assembler, pc: u64) -> u32 {
     let base = TRANSLATED.start as u32;
@@ -121,40 +125,41 @@ fn compare_target(code: &mut Assembler, pc: u64) -> u32 {
     on_match
 }
 
-fn accept_target(code: &mut Assembler, on_match: u32) {
-    Assembler::at(on_match).branch_if_rcx_is_zero(code.here());
-    code.load(RAX, address_of(&engine().spilled_rax));
-    code.load(RCX, SPILLED);
-}
-
 impl Translator {
-    /// Returns where direct jumps enter the block.
-    fn begin(&mut self, arrival: Arrival, may_spoil_flags: bool) -> u32 {
+    /// Returns the block's entry.
+    fn begin(&mut self, arrival: Arrival, has_comparison: bool, may_spoil_flags: bool) -> u32 {
         let code = &mut self.code;
         if arrival == Arrival::Plain {
             return code.here();
         }
-        let (countdown, expired) = (address_of(&engine().countdown), Exit::make(self.pc, Purpose::Expired));
-        let on_match = (arrival == Arrival::Indirect).then(|| compare_target(code, self.pc));
+        let (countdown, expired) = (counter::assign(), Exit::make(self.pc, Purpose::Expired));
+        let on_match = has_comparison.then(|| compare_target(code, self.pc));
         // `jrcxz` does not reach far.
         let expired_with_rcx = code.here();
         if !may_spoil_flags {
             code.load(RCX, SPILLED);
             code.jump(expired);
         }
-        on_match.into_iter().for_each(|on_match| accept_target(code, on_match));
-        let start = code.here();
+        if let Some(on_match) = on_match {
+            Assembler::at(on_match).branch_if_rcx_is_zero(code.here());
+            code.load(RAX, address_of(&engine().spilled_rax));
+        }
+        let entry = code.here();
+        match (arrival, may_spoil_flags) {
+            (Arrival::Indirect, true) => code.load(RCX, SPILLED),
+            (Arrival::Ticking, false) => code.store(SPILLED, RCX),
+            _ => {}
+        }
         if may_spoil_flags {
             code.decrement(countdown);
             code.branch(EQUAL, expired);
         } else {
-            code.store(SPILLED, RCX);
             code.decrement_through_rcx(countdown);
             code.branch_if_rcx_is_zero(expired_with_rcx);
             code.load(RCX, SPILLED);
         }
-        self.own.1 = Some(start);
-        start
+        self.own.1 = Some(entry).filter(|_| arrival == Arrival::Ticking);
+        entry
     }
 
     /// Compares the program's code with what is being translated, up to where it could next change. Returns how many
@@ -196,8 +201,8 @@ impl Translator {
 
     /// Returns whether the block goes on.
     #[inline(always)]
-    fn instruction(&mut self, instruction: &Instruction) -> bool {
-        let (kind, next) = (instruction.kind(), self.pc + instruction.bytes.len() as u64);
+    fn instruction(&mut self, instruction: &Instruction, kind: Kind) -> bool {
+        let next = self.pc + instruction.bytes.len() as u64;
         let target = || next.wrapping_add_signed(instruction.immediate());
         let arrival = if target() <= self.pc { Arrival::Ticking } else { Arrival::Plain };
         match kind {
@@ -283,11 +288,12 @@ impl Translator {
 
     fn go_to(&mut self, condition: Option<u8>, pc: u64, arrival: Arrival) {
         let ticks = arrival == Arrival::Ticking;
-        let known = self.own.1.filter(|_| ticks && pc == self.own.0).or_else(|| blocks::find(pc, ticks));
+        let known = self.own.1.filter(|_| ticks && pc == self.own.0).or_else(|| blocks::find(pc, arrival));
         let field = match condition {
             Some(condition) => self.code.branch(condition, 0),
             None => self.code.jump(0),
         };
+        self.last_jump = if condition.is_none() { field } else { 0 };
         link(field, known.unwrap_or_else(|| Exit::make(pc, Purpose::Link { arrival, field })));
         self.is_in_step = false;
     }

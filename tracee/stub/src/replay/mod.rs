@@ -63,8 +63,8 @@ fn next_moment() -> Option<u64> {
     }
 }
 
-pub fn ticks_allowed(elapsed: u64) -> u32 {
-    next_moment().map_or(u64::MAX, |ticks| ticks.saturating_sub(elapsed)).clamp(1, u32::MAX.into()) as u32
+pub fn ticks_allowed(elapsed: u64) -> u64 {
+    next_moment().map_or(u64::MAX, |ticks| ticks.saturating_sub(elapsed))
 }
 
 pub fn is_moment(elapsed: u64) -> bool {

@@ -22,6 +22,9 @@ pub struct Options {
     /// Only system calls that failed
     #[arg(long, conflicts_with = "view")]
     failed: bool,
+    /// Print the switches between threads, and between processes that share memory
+    #[arg(long, conflicts_with_all = ["view", "call", "failed"])]
+    schedule: bool,
     /// Print the tree of processes, with their commands and exit statuses
     #[arg(long, group = "view")]
     processes: bool,
@@ -35,11 +38,12 @@ pub fn run(options: Options) -> anyhow::Result<u8> {
     let view = match options {
         Options { processes: true, .. } => View::Processes,
         Options { summary: true, .. } => View::Summary,
-        Options { process, thread, call, failed, .. } => View::Events(Filter {
+        Options { process, thread, call, failed, schedule, .. } => View::Events(Filter {
             process: process.map(RecordedId),
             thread: thread.map(RecordedId),
             calls: call,
             failed,
+            schedule,
         }),
     };
     show::print(&trace, &view, &mut BufWriter::new(io::stdout().lock()), &mut io::stderr())?;

@@ -51,7 +51,7 @@ impl Stopped<'_> {
 
     fn faulted(&mut self, mut info: SignalInfo, mut registers: Registers) -> Result<()> {
         let translated_pc = registers.0.rip;
-        self.tid.untranslate(&mut registers)?;
+        self.tid.untranslate(&mut registers, info.signal())?;
         let (signal, pc) = (info.signal(), registers.0.rip);
         info.move_address(translated_pc, pc);
         if signal == SIGSEGV && info.code() == SEGV_ACCERR && self.space.code.is_withheld_from(pc, info.address()) {

@@ -16,6 +16,7 @@ pub struct Process {
     pub control: Segment<Control>,
     pub patches: Rc<Patches>,
     pub output: LogCursor,
+    pub watched: crate::probe::Watched,
     /// The descriptors that its orders name.
     pub borrowed: Vec<Lent>,
     /// The latest file that it has mapped and that others could have changed.
@@ -41,8 +42,19 @@ impl Process {
         let Heritage { patches, shared_file, is_clocked, patched } = heritage;
         control.clock.is_on.store(is_clocked.into(), SeqCst);
         control.clock.patched.iter().zip(patched).for_each(|(bound, value)| bound.store(value, SeqCst));
-        let (output, borrowed) = Default::default();
-        Self { stream, control, patches, output, borrowed, shared_file, is_over: false, chunks_read: 0, spare: None }
+        let (output, watched, borrowed) = Default::default();
+        Self {
+            stream,
+            control,
+            patches,
+            output,
+            watched,
+            borrowed,
+            shared_file,
+            is_over: false,
+            chunks_read: 0,
+            spare: None,
+        }
     }
 
     pub fn heritage(&self) -> Heritage {

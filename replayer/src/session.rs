@@ -1,6 +1,5 @@
 //! The replayer's main loop.
 
-use crate::Settings;
 use crate::backing::Backings;
 use crate::divergence;
 use crate::feed::Next;
@@ -9,6 +8,7 @@ use crate::process::{Heritage, Process, check_call, check_orders};
 use crate::schedule::{Parked, Schedule, Wait};
 use crate::selection::Selection;
 use crate::zygote::Zygote;
+use crate::{Probe, Settings};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::{HashMap, HashSet};
 use std::io::{self, ErrorKind};
@@ -29,6 +29,7 @@ pub struct Session<'a> {
     pub claimed: HashSet<StreamId>,
     pub why_abandoned: Option<String>,
     settings: Settings,
+    probe: Option<&'a mut dyn Probe>,
     stub: Stub,
     zygote: Zygote,
     output: Output,
@@ -39,7 +40,12 @@ pub struct Session<'a> {
     newborn: HashSet<Tid>,
 }
 
-pub fn run(trace: &Trace, selection: Selection, settings: Settings) -> Result<Status> {
+pub fn run<'a>(
+    trace: &'a Trace,
+    selection: Selection,
+    settings: Settings,
+    probe: Option<&'a mut (dyn Probe + '_)>,
+) -> Result<Status> {
     ensure!(!trace.streams().is_empty(), "the trace was cut short before its command began");
     let (backings, output, mut stub) = (Backings::new()?, Output::new()?, Stub::new()?);
     stub.global.replaying.store(1, SeqCst);
@@ -53,7 +59,7 @@ pub fn run(trace: &Trace, selection: Selection, settings: Settings) -> Result<St
     #[rustfmt::skip]
     let mut session = Session {
         trace, selection, waiter, backings, planner, schedule, claimed, why_abandoned, stub, zygote, output, processes,
-        expected, newborn, settings,
+        expected, newborn, settings, probe: probe.map(|probe| probe as _),
     };
     let followed = session.follow();
     session.finish(followed)
@@ -169,6 +175,9 @@ impl Session<'_> {
         let (parent, heritage) = self.expected.remove(&stream).context("a process was made that the trace lacks")?;
         let mut process = Process::new(stream, self.stub.new_control()?, heritage);
         process.refill(self.trace)?;
+        if let Some(probe) = &mut self.probe {
+            process.watched.renew(probe.interest(stream), &process.control)?;
+        }
         self.stub.attach(tid, registers, &process.control)?;
         self.newborn.remove(&tid);
         self.processes.insert(tid, process);
@@ -199,6 +208,9 @@ impl Session<'_> {
             Ask::Request(Request::Astray) => bail!(divergence::astray(tid, process, first, second as u32)?),
             Ask::Request(Request::Mismatch) => bail!(divergence::mismatch(tid, process)?),
             Ask::Request(Request::Region) => tid.describe_region(first, &process.control).map(|()| Next::Run)?,
+            Ask::Request(Request::Stop) if let Some(probe) = &mut self.probe => {
+                process.watched.stopped(*probe, tid, process.stream, &process.control, arguments).map(|()| Next::Run)?
+            }
             Ask::Request(Request::Untranslatable) => bail!(tid.untranslatable(first)),
             Ask::Request(Request::Panic) => bail!(tid.panic_of_stub(arguments)),
             Ask::Request(_) => {
@@ -225,7 +237,7 @@ fn end(tid: Tid, process: &mut Process) -> Result<()> {
 fn faulted(tid: Tid, process: &Process) -> Result<()> {
     let (info, mut registers) = (tid.signal_info()?, tid.registers()?);
     check_orders(&process.control)?;
-    tid.untranslate(&mut registers)?;
+    tid.untranslate(&mut registers, info.signal())?;
     if registers.fail_probe() {
         return tid.go_on(registers);
     }

@@ -169,14 +169,6 @@ fn forbidden_ptrace_is_explained() {
 }
 
 #[test]
-fn generated_code_that_could_not_replay_is_refused() {
-    let sandbox = Sandbox::new();
-    sandbox.compile("tests/programs/memory.c", &[]);
-    sandbox.record(&["./program", "generated_counter"]).assert_failure(TOOL_ERROR, "rdtsc");
-    sandbox.on_trace(&["replay"]).assert_failure(TOOL_ERROR, "rdtsc");
-}
-
-#[test]
 fn a_divergence_names_the_event_and_both_calls() {
     let sandbox = Sandbox::new();
     sandbox.compile("tests/programs/unusual.c", &[]);

@@ -5,7 +5,9 @@ mod round_trip;
 mod sandbox;
 
 mod applications;
+mod clocked;
 mod commands;
 mod faults;
 mod scenarios;
 mod terminal;
+mod translator;

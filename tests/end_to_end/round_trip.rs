@@ -2,7 +2,7 @@
 
 use crate::sandbox::{Outcome, Running, Sandbox, recording, without_lines};
 
-/// Makes three tests of each case. `plain` tells a wrong expectation from a wrong recorder.
+/// Makes four tests of each case. `plain` tells a wrong expectation from a wrong recorder.
 macro_rules! round_trips {
     ($($name:ident: $case:expr,)*) => {$(
         mod $name {
@@ -21,6 +21,11 @@ macro_rules! round_trips {
             #[test]
             fn no_fast_path() {
                 $case.round_trip(&["--no-fast-path"]);
+            }
+
+            #[test]
+            fn clocked() {
+                $case.round_trip(&["--engine", "clocked"]);
             }
         }
     )*};
@@ -104,8 +109,10 @@ impl Case {
         let sandbox = Sandbox::new();
         let recorded = self.run(&sandbox, &recording(options, &self.command));
         sandbox.empty_work();
-        let replayed = sandbox.on_trace(&["replay"]);
-        assert_eq!(replayed.of_program(), recorded.of_program(), "replay said: {}", replayed.stderr);
+        for engine in ["auto", "clocked"] {
+            let replayed = sandbox.on_trace(&["replay", "--engine", engine]);
+            assert_eq!(replayed.of_program(), recorded.of_program(), "the {engine} replay said: {}", replayed.stderr);
+        }
         assert_eq!(sandbox.work().read_dir().unwrap().count(), 0, "replay created files");
         recorded.stdout
     }

@@ -66,13 +66,11 @@ impl Sandbox {
 
     /// Builds `./program` from a file of this repository.
     pub fn compile(&self, source: &str, flags: &[&str]) {
+        let standard = if source.ends_with(".c") { "-std=gnu2x" } else { "-std=c++17" };
         let source = repository_file(source);
         self.run(
-            &[
-                &["gcc", "-std=gnu2x", "-O1", "-Wall", "-Wextra", "-Werror", "-pthread", "-o", "program", &source],
-                flags,
-            ]
-            .concat(),
+            &[&["gcc", standard, "-O1", "-Wall", "-Wextra", "-Werror", "-pthread", "-o", "program", &source], flags]
+                .concat(),
         )
         .success();
     }

@@ -135,6 +135,22 @@ scenarios! { unusual:
     signal_to_the_group.launched_by(r#"setsid --wait "$@""#),
 }
 
+scenarios! { clock:
+    timer_in_loop,
+    data_race,
+    spinning_threads,
+    spinning_processes,
+    rewritten_code,
+    code_rewrites_its_next_instruction,
+    generated_time_stamp,
+    remapped_code,
+    code_with_a_writable_alias,
+    more_code_than_the_cache_holds,
+    faults_show_the_programs_state,
+    other_stacks,
+    wide_registers_survive_switches,
+}
+
 const STATIC: &[&str] = &["-static", "-s"];
 const ADDRESS_SANITIZER: &[&str] = &["-fsanitize=address"];
 

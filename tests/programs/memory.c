@@ -164,18 +164,6 @@ SCENARIO(generated_code)
     CHECK(code() == 8);
 }
 
-__attribute__((naked)) static void read_counter(void) { __asm__("rdtsc; ret"); }
-
-SCENARIO(generated_counter)
-{
-    void (*code)(void) = map(PAGE, MAP_PRIVATE, -1);
-    // The recorder has patched the function's code, but not its file.
-    extern char __executable_start;
-    CHECK(pread(open(program, O_RDONLY), code, 3, (char *)read_counter - &__executable_start) == 3);
-    CHECK(mprotect(code, PAGE, PROT_READ | PROT_EXEC) == 0);
-    code();
-}
-
 static void *hold_memory(void *started)
 {
     void *volatile held = malloc(100);

@@ -11,11 +11,13 @@ const LONGEST_INSTRUCTION: usize = 15;
 
 impl Tid {
     /// Gives a thread that has faulted in translated code the registers that the program's own would have left.
-    pub fn untranslate(self, registers: &mut Registers) -> Result<()> {
+    pub fn untranslate(self, registers: &mut Registers, signal: i32) -> Result<()> {
         let at = registers.0.rip;
         if !TRANSLATED.contains(&at) {
             return Ok(());
         }
+        // A trap comes after its instruction, where the next block may have begun.
+        let inside = at - u64::from(signal == libc::SIGTRAP);
         let mark = |index: u64| {
             let [code_and_how, pc] = self.read_words(MARKS.start + index * MARK_SIZE)?;
             nix::Result::Ok(Mark { code: code_and_how as u32, how: (code_and_how >> 32) as u32, pc })
@@ -25,7 +27,7 @@ impl Tid {
         while candidates.end - candidates.start > 1 {
             let middle = candidates.start.midpoint(candidates.end);
             candidates =
-                if u64::from(mark(middle)?.code) <= at { middle..candidates.end } else { candidates.start..middle };
+                if u64::from(mark(middle)?.code) <= inside { middle..candidates.end } else { candidates.start..middle };
         }
         let Mark { code, how, pc } = mark(candidates.start)?;
         registers.0.rip = if how == Mark::COPIED { pc.wrapping_add(at.wrapping_sub(code.into())) } else { pc };
@@ -56,10 +58,14 @@ impl Tid {
         Ok(())
     }
 
+    /// As many bytes as an instruction can have, or as are there.
+    pub fn instruction_at(self, pc: u64) -> Vec<u8> {
+        (1..=LONGEST_INSTRUCTION).rev().find_map(|length| self.read(pc, length).ok()).unwrap_or_default()
+    }
+
     /// The error for `Request::Untranslatable`.
     pub fn untranslatable(self, pc: u64) -> Error {
-        let bytes = (1..=LONGEST_INSTRUCTION).rev().find_map(|length| self.read(pc, length).ok()).unwrap_or_default();
-        let bytes: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        let bytes: Vec<_> = self.instruction_at(pc).iter().map(|byte| format!("{byte:02x}")).collect();
         anyhow!("the clocked engine can't run the instruction at {pc:#x}, whose bytes begin {}", bytes.join(" "))
     }
 }

@@ -10,7 +10,7 @@ use std::iter;
 use trace::{Trace, printable};
 
 pub fn print(trace: &Trace, filter: &Filter, out: &mut impl Write) -> Result<(), Error> {
-    let mut timeline = Timeline::new(trace, filter.streams(trace)?.into_iter());
+    let mut timeline = Timeline::new(trace, filter.streams(trace)?.into_iter(), filter.schedule);
     let mut steps = iter::from_fn(|| timeline.next_step().transpose()).filter_ok(|step| filter.admits(step)).peekable();
     while let Some(step) = steps.next().transpose()? {
         let text = match &step.what {
@@ -26,6 +26,13 @@ pub fn print(trace: &Trace, filter: &Filter, out: &mut impl Write) -> Result<(),
             What::CallEnds(ended) => call::resumed(ended),
             What::Instruction(special, values) => text::instruction(*special, values),
             What::Fault { signal, pc } => format!("--- {} raised at {pc:#x} ---", text::signal::name((*signal).into())),
+            What::Interrupted { ticks, pc } => format!("--- interrupted at {pc:#x} after {ticks} ticks ---"),
+            What::HandedOver => "--- continues in the clocked engine ---".into(),
+            What::Runs { after, preempted: None } => format!("runs after event {after}"),
+            What::Runs { after, preempted: Some((ticks, pc)) } => {
+                format!("runs after event {after}, which preempted a thread at {pc:#x} after {ticks} ticks")
+            }
+            What::Turn { domain, number } => format!("has turn {number} on shared memory {domain}"),
             What::Signal(info) => format!("--- {} ---", text::signal::delivery(info)),
             What::Exit(status) => format!("+++ {} +++", text::status(*status)),
             What::Abandoned(reason) => format!("+++ recording abandoned: {} +++", printable(reason.as_bytes())),

@@ -12,6 +12,8 @@ pub struct Filter {
     /// Call numbers; empty for all events.
     pub calls: Vec<u32>,
     pub failed: bool,
+    /// The switches between threads and processes, instead of the events.
+    pub schedule: bool,
 }
 
 /// The number of the call with this name, in any letter case.
@@ -36,6 +38,9 @@ impl Filter {
         self.process.is_none_or(|pid| pid == step.thread.pid)
             && self.thread.is_none_or(|tid| tid == step.thread.tid)
             && match &step.what {
+                What::Runs { .. } | What::Turn { .. } => true,
+                What::HandedOver if self.schedule => true,
+                _ if self.schedule => false,
                 What::CallBegins(call) => listed(call.number) && !self.failed,
                 What::CallEnds(call) => listed(call.number) && (!self.failed || call.error().is_some()),
                 // Whatever one looks for may be missing because of it.

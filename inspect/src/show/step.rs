@@ -35,6 +35,22 @@ pub enum What {
         signal: u8,
         pc: u64,
     },
+    Interrupted {
+        ticks: u64,
+        pc: u64,
+    },
+    /// The step's thread begins to run, after the stream's position with this number.
+    Runs {
+        after: u64,
+        /// Where the thread before it was interrupted, if it was.
+        preempted: Option<(u64, u64)>,
+    },
+    /// The process takes this turn among those that share memory.
+    Turn {
+        domain: u32,
+        number: u64,
+    },
+    HandedOver,
     Signal(Vec<u8>),
     Exit(Status),
     Abandoned(String),

@@ -21,6 +21,9 @@ struct State<'a> {
     pid: RecordedId,
     time: u64,
     positions: u64,
+    /// The ticks and the pc of the latest position, if that is a moment.
+    preempted: Option<(u64, u64)>,
+    wants_schedule: bool,
     slot: u32,
     thread: Thread,
     /// By slot.
@@ -38,10 +41,22 @@ struct OpenCall {
 
 impl<'a> Steps<'a> {
     /// `stream` must be one of the trace's. It begins no earlier than `time`.
-    pub fn new(trace: &'a Trace, stream: StreamId, time: u64) -> Self {
+    pub fn new(trace: &'a Trace, stream: StreamId, time: u64, wants_schedule: bool) -> Self {
         let pid = trace.streams()[stream.0 as usize].pid;
         let (thread, open_calls, ready) = (Thread { pid, tid: pid }, BTreeMap::new(), VecDeque::new());
-        let state = State { trace, stream, pid, time, positions: 0, slot: 0, thread, open_calls, ready };
+        let state = State {
+            trace,
+            stream,
+            pid,
+            time,
+            positions: 0,
+            preempted: None,
+            wants_schedule,
+            slot: 0,
+            thread,
+            open_calls,
+            ready,
+        };
         Self { records: trace.records(stream), state }
     }
 
@@ -71,12 +86,18 @@ impl State<'_> {
         if record.is_position() {
             self.end_call(self.slot, None);
             self.positions += 1;
+            self.preempted = None;
         }
         let position = Some(self.positions);
         match record {
             Record::Call { number, args, .. } => self.begin_call(number, args),
             Record::Instruction { special, values } => self.report(position, What::Instruction(special, values)),
             Record::Fault { signal, pc } => self.report(position, What::Fault { signal, pc }),
+            Record::Moment { ticks, pc } => {
+                self.preempted = Some((ticks, pc));
+                self.report(position, What::Interrupted { ticks, pc });
+            }
+            Record::Turn { domain, number } if self.wants_schedule => self.report(None, What::Turn { domain, number }),
             Record::Input { address, length, prefix, .. } => self.amend(|call| call.read.add(address, length, prefix)),
             Record::Memory { address, bytes } | Record::Output { address, bytes, .. } => {
                 self.amend(|call| call.written.add(address, bytes.len() as u64, bytes));
@@ -88,6 +109,10 @@ impl State<'_> {
                     self.report_beginning(self.slot);
                 }
                 (self.slot, self.thread) = (slot, Thread { pid: RecordedId(pid), tid: RecordedId(tid) });
+                if self.wants_schedule {
+                    let preempted = self.preempted.take();
+                    self.report(None, What::Runs { after: self.positions, preempted });
+                }
             }
             Record::Event { bytes } => self.apply_event(Event::decode(bytes)?),
             _ => {}
@@ -107,6 +132,7 @@ impl State<'_> {
                 self.report(None, What::Starts(next));
             }
             Event::Signal { info } => self.report(None, What::Signal(info)),
+            Event::Clocked => self.report(None, What::HandedOver),
             Event::Exit(status) => self.end_stream(What::Exit(status)),
             Event::Abandoned { reason } => self.end_stream(What::Abandoned(reason)),
             _ => {}

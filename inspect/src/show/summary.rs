@@ -78,7 +78,7 @@ fn kind(record: &Record) -> &'static str {
         Record::Instruction { special, .. } => special.mnemonic(),
         Record::Fault { .. } => "(faults)",
         Record::Time { .. } => "(time)",
-        Record::Switch { .. } | Record::Turn { .. } | Record::Yield { .. } => "(scheduling)",
+        Record::Switch { .. } | Record::Turn { .. } | Record::Yield { .. } | Record::Moment { .. } => "(scheduling)",
         Record::Memory { .. } => "(memory outside calls)",
         Record::Registers { .. } | Record::Vectors { .. } => "(registers)",
         Record::Event { .. } => "(mappings, patches, signals)",

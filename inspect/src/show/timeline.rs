@@ -7,6 +7,7 @@ use trace::{Error, StreamId, Trace};
 
 pub struct Timeline<'a> {
     trace: &'a Trace,
+    wants_schedule: bool,
     /// With the time at which each begins if nothing that is read starts it.
     unopened: BTreeMap<StreamId, u64>,
     /// By the time of their next step.
@@ -16,13 +17,13 @@ pub struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(trace: &'a Trace, streams: impl Iterator<Item = StreamId>) -> Self {
+    pub fn new(trace: &'a Trace, streams: impl Iterator<Item = StreamId>, wants_schedule: bool) -> Self {
         let mut unopened: BTreeMap<_, _> = streams.map(|stream| (stream, 0)).collect();
         // In reverse, since the first process in a stream is its owner and later ones are vfork children.
         for process in trace.processes().iter().rev() {
             unopened.entry(process.info.stream).and_modify(|time| *time = process.info.started);
         }
-        Self { trace, unopened, waiting: BTreeMap::new(), current: None }
+        Self { trace, wants_schedule, unopened, waiting: BTreeMap::new(), current: None }
     }
 
     pub fn next_step(&mut self) -> Result<Option<Step>, Error> {
@@ -44,13 +45,15 @@ impl<'a> Timeline<'a> {
 
     fn open(&mut self, stream: StreamId, time: u64) {
         if self.unopened.remove(&stream).is_some() {
-            self.waiting.insert((time, stream), Steps::new(self.trace, stream, time));
+            self.waiting.insert((time, stream), Steps::new(self.trace, stream, time, self.wants_schedule));
         }
     }
 
     /// Falls back on streams that nothing has started: the first, and those whose parent is cut short or left out.
     fn earliest(&mut self) -> Option<Steps<'a>> {
         let waiting = self.waiting.pop_first().map(|(_, steps)| steps);
-        waiting.or_else(|| self.unopened.pop_first().map(|(stream, time)| Steps::new(self.trace, stream, time)))
+        waiting.or_else(|| {
+            self.unopened.pop_first().map(|(stream, time)| Steps::new(self.trace, stream, time, self.wants_schedule))
+        })
     }
 }

@@ -58,6 +58,7 @@ pub struct Control {
     pub turn: Turn,
     pub log: Log,
     pub feed: Feed,
+    pub(crate) watch_lists: crate::WatchLists,
 }
 
 /// A system call that the tracer has the stub make.

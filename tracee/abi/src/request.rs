@@ -61,6 +61,9 @@ requests! {
     Mismatch,
     /// A call that replay performs has failed. `(number, result)`
     Failed,
+    /// The thread is at the tick that `Watch` names, or before an instruction that may be of interest.
+    /// `(frame, ticks, whether it is the latter, fs, gs)`
+    Stop,
     /// A turn in a domain has ended while some process waits.
     Yielded,
 }

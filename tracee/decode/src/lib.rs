@@ -10,7 +10,7 @@ mod effects;
 mod format;
 mod kind;
 
-pub use effects::FlagUse;
+pub use effects::{FlagUse, MemoryUse};
 pub use kind::Kind;
 
 pub const MAX_LENGTH: usize = 15;
@@ -83,6 +83,23 @@ impl Instruction<'_> {
             _ if self.bytes[at] == format::SHORT_VEX => None,
             _ => Some((at + 1, 0x20, true)),
         }
+    }
+
+    /// ModRM, SIB and displacement.
+    pub fn memory_operand(&self) -> &[u8] {
+        &self.bytes[self.modrm_at.unwrap_or(self.immediate_at).into()..self.immediate_at.into()]
+    }
+
+    /// The bits that extend the index and the base register, as REX has them.
+    pub fn address_extension(&self) -> u8 {
+        self.base_extension()
+            .map_or(0, |(at, _, is_inverted)| if is_inverted { !self.bytes[at] >> 5 } else { self.bytes[at] })
+            & 3
+    }
+
+    /// Whether its displacement stands for a multiple of itself.
+    pub fn is_compressed(&self) -> bool {
+        self.encoding == Encoding::Evex && self.modrm().is_some_and(|modrm| modrm >> 6 == 1)
     }
 
     pub fn has_memory_operand(&self) -> bool {

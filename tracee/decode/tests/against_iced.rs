@@ -3,7 +3,7 @@
 use iced_x86::{Decoder, FlowControl, InstructionInfoFactory, Mnemonic, OpAccess, RflagsBits};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use x86_decode::{FlagUse, Kind, Problem, decode};
+use x86_decode::{FlagUse, Kind, MemoryUse, Problem, decode};
 
 const ADDRESS: u64 = 0x5555_0000_1000;
 const ARITHMETIC: u32 =
@@ -29,6 +29,7 @@ fn compare(code: &[u8]) {
         assert_eq!(relative, theirs.is_ip_rel_memory_operand().then(|| theirs.ip_rel_memory_address()), "{what}");
     }
     check_kind(&ours, &theirs);
+    check_memory_use(&ours, &theirs);
     if kind == Kind::Plain {
         let used = ours.flag_use();
         assert!(used == FlagUse::MayRead || theirs.rflags_read() & ARITHMETIC == 0, "{what}");
@@ -64,6 +65,19 @@ fn check_kind(ours: &x86_decode::Instruction, theirs: &iced_x86::Instruction) {
         _ => false,
     };
     assert!(is_right, "{:?} is {:?}", theirs.code(), ours.kind());
+}
+
+fn check_memory_use(ours: &x86_decode::Instruction, theirs: &iced_x86::Instruction) {
+    let mut factory = InstructionInfoFactory::new();
+    let used: Vec<_> =
+        factory.info(theirs).used_memory().iter().filter(|used| used.access() != OpAccess::NoMemAccess).collect();
+    let is_right = match (ours.memory_use(), &used[..]) {
+        (MemoryUse::Complex, _) | (_, []) => true,
+        (MemoryUse::Stack, [only]) => only.base() == iced_x86::Register::RSP && only.memory_size().size() <= 8,
+        (MemoryUse::Operand, [only]) => (1..=64).contains(&only.memory_size().size()) && only.vsib_size() == 0,
+        _ => false,
+    };
+    assert!(is_right, "{:?} uses {used:?}", theirs.code());
 }
 
 #[test]

@@ -102,7 +102,27 @@ impl Assembler {
 
     /// `mov rcx, operand`. `operand` is the ModRM byte of another instruction and what follows it, `rex` its REX bits.
     pub fn load_rcx(&mut self, rex: u8, operand: &[u8]) {
-        self.put(&[REX_W | rex & 3, MOV_LOAD, modrm(operand[0] >> 6, RCX, operand[0])]);
+        self.onto_rcx(MOV_LOAD, rex, operand);
+    }
+
+    /// `lea rcx, operand`, likewise.
+    pub fn address_to_rcx(&mut self, rex: u8, operand: &[u8]) {
+        self.onto_rcx(LEA, rex, operand);
+    }
+
+    /// `lea rcx, [rsp - 8]`
+    pub fn address_below_stack_to_rcx(&mut self) {
+        self.address_to_rcx(0, &[modrm(1, 0, 4), modrm(0, 4, 4), -8i8 as u8]);
+    }
+
+    /// `movzx ecx, cx; movzx ecx, byte [table + rcx]`
+    pub fn look_up_cx(&mut self, table: u32) {
+        self.put(&[0x0f, 0xb7, modrm(3, RCX, RCX), 0x0f, 0xb6, modrm(2, RCX, RCX)]);
+        self.put(&table.to_le_bytes());
+    }
+
+    fn onto_rcx(&mut self, opcode: u8, rex: u8, operand: &[u8]) {
+        self.put(&[REX_W | rex & 3, opcode, modrm(operand[0] >> 6, RCX, operand[0])]);
         self.put(&operand[1..]);
     }
 

@@ -17,10 +17,18 @@ use trace_record::digest;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arrival {
     Plain,
+    /// The first instruction has been reported already.
+    PastWatch,
     /// By a branch that ticks. The block counts the tick, since only it knows whether the flags matter.
     Ticking,
     /// The same, by way of the table of indirect targets. The program's rcx is still spilled.
     Indirect,
+}
+
+impl Arrival {
+    pub fn ticks(self) -> bool {
+        matches!(self, Self::Ticking | Self::Indirect)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +65,8 @@ struct Block {
 pub struct Tables {
     /// By the low 16 bits of a target: where its chain of comparisons begins, counted from the start of the cache.
     pub indirect: [Cell<u32>; 1 << 16],
+    /// By the low 16 bits of an address: whether an access there may touch watched memory.
+    pub is_suspect: [Cell<bool>; 1 << 16],
     by_hash: [Link; 1 << 16],
     by_page: [Link; 1 << 13],
 }

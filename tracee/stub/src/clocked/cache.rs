@@ -60,7 +60,7 @@ pub fn make_room() -> bool {
 }
 
 #[cold]
-fn clear() {
+pub fn clear() {
     let cache = &engine().cache;
     let mapped =
         own_call(nr::MMAP, [CACHE.start, CACHE.end - CACHE.start, READ_WRITE | PROT_EXEC, FRESH_PAGES, u64::MAX]);
@@ -73,6 +73,7 @@ fn clear() {
     cache.last_jump.set(0);
     mark_count().set(0);
     regions::clear();
+    super::watch::fill_filter();
 
     // An empty entry of the table of indirect targets leads here, with the target in rcx.
     let mut code = Assembler::at(TRANSLATED.start as u32);

@@ -24,6 +24,8 @@ pub enum Purpose {
     Expired,
     /// The program's code has changed since it was translated.
     Stale,
+    /// The instruction at the pc may be one that the tracer wants to hear of.
+    Watched(super::watch::Reach),
     /// The instruction before the pc.
     Special(Special),
     /// This one only describes the indirect branch at the pc.

@@ -10,6 +10,7 @@ mod counter;
 mod exits;
 mod regions;
 mod translate;
+mod watch;
 
 use crate::kernel::request;
 use crate::state::{Thread, at, control, state};
@@ -30,6 +31,7 @@ pub struct Engine {
     /// The `Exit` that describes the latest indirect branch.
     branch: Cell<u32>,
     spilled_rax: Cell<u64>,
+    instruments: watch::Instruments,
     cache: cache::Cache,
     regions: regions::Regions,
 }
@@ -50,15 +52,18 @@ pub extern "C" fn resume(thread: &'static Thread) -> u64 {
     if patched[1].load(Relaxed) != 0 {
         forget(patched[0].load(Relaxed), patched[1].swap(0, Relaxed));
     }
+    watch::catch_up();
+    if watch::wanted_ticks() == Some(0) {
+        watch::stop(thread, 0, false);
+    }
     wind_up(0);
     code_at(thread, Arrival::Plain, None)
 }
 
 fn wind_up(elapsed: u64) {
-    counter::wind_up(
-        elapsed,
-        if is_replaying() { replay::ticks_allowed(elapsed) } else { record::ticks_allowed(elapsed) },
-    );
+    let allowed = if is_replaying() { replay::ticks_allowed(elapsed) } else { record::ticks_allowed(elapsed) };
+    let until_stop = watch::wanted_ticks().filter(|&ticks| ticks > elapsed).map_or(u64::MAX, |ticks| ticks - elapsed);
+    counter::wind_up(elapsed, allowed.min(until_stop));
 }
 
 pub enum Outcome {
@@ -85,8 +90,20 @@ pub fn leave_cache(thread: &'static Thread, reason: u32) -> Outcome {
             blocks::retire_changed(exit.pc);
             code_at(thread, Arrival::Plain, None)
         }
-        Purpose::Expired if is_due() => return Outcome::Position(entry::MOMENT),
-        _ => {
+        Purpose::Watched(reach) => {
+            if watch::may_touch_watched(thread, reach) {
+                watch::stop(thread, ticks(), true);
+                wind_up(ticks());
+            }
+            code_at(thread, Arrival::PastWatch, None)
+        }
+        Purpose::Expired | Purpose::Indirect { .. } => {
+            if watch::wanted_ticks() == Some(ticks()) {
+                watch::stop(thread, ticks(), false);
+            }
+            if is_due() {
+                return Outcome::Position(entry::MOMENT);
+            }
             wind_up(ticks());
             code_at(thread, Arrival::Plain, None)
         }

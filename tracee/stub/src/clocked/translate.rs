@@ -5,7 +5,7 @@
 use super::assembler::{Assembler, EQUAL, JUMP_LENGTH, NOT_EQUAL, RAX, RCX, gate, link};
 use super::blocks::{self, Arrival, tables};
 use super::exits::{Exit, Purpose};
-use super::{cache, counter, engine, regions, unsupported};
+use super::{cache, counter, engine, regions, unsupported, watch};
 use crate::kernel::address_of;
 use crate::memory;
 use core::mem::offset_of;
@@ -42,7 +42,7 @@ struct Translator {
 /// None if the processor could not fetch the instruction at `pc`. `from` is the exit that leads here.
 pub fn block(pc: u64, arrival: Arrival, from: Option<Purpose>) -> Option<Translation> {
     let (source, checks_itself) = fetch(pc)?;
-    let may_spoil_flags = arrival == Arrival::Plain || !checks_itself && overwrites_flags(source);
+    let may_spoil_flags = !arrival.ticks() || !checks_itself && overwrites_flags(source);
     let cache = &engine().cache;
     // Blocks are made in the order in which they first run, so many can take the place of the jump that leads to them.
     let follows_on =
@@ -66,8 +66,15 @@ pub fn block(pc: u64, arrival: Arrival, from: Option<Purpose>) -> Option<Transla
         if checks_itself && checked == 0 {
             checked = translator.check(rest);
         }
+        let is_watched = watch::is_active() && (arrival != Arrival::PastWatch || translator.pc != pc);
         let length = instruction.bytes.len();
         (rest, checked) = (&rest[length..], checked.saturating_sub(length));
+        if is_watched {
+            translator.is_in_step = false;
+            if !watch::instrument(&mut translator.code, instruction, translator.pc) {
+                break;
+            }
+        }
         if !translator.instruction(instruction, kind) {
             break;
         }
@@ -129,7 +136,7 @@ impl Translator {
     /// Returns the block's entry.
     fn begin(&mut self, arrival: Arrival, has_comparison: bool, may_spoil_flags: bool) -> u32 {
         let code = &mut self.code;
-        if arrival == Arrival::Plain {
+        if !arrival.ticks() {
             return code.here();
         }
         let (countdown, expired) = (counter::assign(), Exit::make(self.pc, Purpose::Expired));
@@ -344,9 +351,7 @@ impl Translator {
         }
         match relative {
             Some(_) => self.code.follow_rcx(),
-            None => {
-                self.code.load_rcx(instruction.rex(), &instruction.bytes[instruction.modrm_at.unwrap_or(0).into()..])
-            }
+            None => self.code.load_rcx(instruction.rex(), instruction.memory_operand()),
         }
     }
 

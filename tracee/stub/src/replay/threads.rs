@@ -17,6 +17,13 @@ pub struct Thread {
     pub vectors: vectors::Area,
 }
 
+impl Thread {
+    /// The bases of fs and gs.
+    pub fn segments(&self) -> [u64; 2] {
+        self.segments.each_ref().map(Cell::get)
+    }
+}
+
 #[inline(never)]
 pub fn switch(from: &'static state::Thread, slot: u32, pid: u32, tid: u32) -> &'static state::Thread {
     let to = state::Thread::in_slot(Slot(slot));
@@ -36,7 +43,7 @@ pub fn spawn(parent: &state::Thread, slot: u32, stack: u64, tls: u64) {
     let child = state::Thread::in_slot(Slot(slot));
     child.descend_from(parent, stack);
     child.replay.vectors.save();
-    let [fs, gs] = parent.replay.segments.each_ref().map(Cell::get);
+    let [fs, gs] = parent.replay.segments();
     child.replay.segments[0].set(if tls == 0 { fs } else { tls });
     child.replay.segments[1].set(gs);
     load_segments(parent);

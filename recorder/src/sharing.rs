@@ -10,6 +10,7 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::SystemTime;
+use stub_abi::layout::page_up;
 use stub_abi::{GROWN_MAPPING, MAX_DOMAINS, MAX_DOMAINS_OF_A_PROCESS, SYSTEM_V_SEGMENT};
 use trace::{Backing, Event, ObjectId};
 use tracee::Region;
@@ -127,9 +128,10 @@ impl Stopped<'_> {
 
     fn grown(&mut self, wanted: &Wanted) -> Result<()> {
         let region = self.region_at(wanted.range.start)?;
-        if let Some(known) = self.space.shared.iter().find(|known| region.is_shared && known.inode == region.inode) {
-            let content = region.offset..region.offset + region.length();
-            self.record_content(self.object(known.identity)?, &self.tid.memory()?, region.range.start, content);
+        if let Some(known) = self.space.shared.iter().find(|known| region.inode != 0 && known.inode == region.inode) {
+            let added = wanted.range.start + page_up(wanted.offset)..wanted.range.end;
+            let [start, end] = [added.start, added.end].map(|address| region.offset + address - region.range.start);
+            self.record_content(self.object(known.identity)?, &self.tid.memory()?, added.start, start..end);
         }
         Ok(())
     }

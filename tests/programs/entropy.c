@@ -141,3 +141,21 @@ SCENARIO(counter_in_a_loop)
         sum += bare_counter();
     SHOW(sum);
 }
+
+// Linux keeps the number of the processor in the limit of a segment.
+SCENARIO(segment_limit)
+{
+    cpu_set_t allowed;
+    CHECK(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+    for (int cpu = 0; cpu < 4; cpu++) {
+        cpu_set_t one = {0};
+        CPU_SET(cpu, &one);
+        if (!CPU_ISSET(cpu, &allowed) || sched_setaffinity(0, sizeof one, &one))
+            continue;
+        unsigned limit = 77, is_valid;
+        __asm__ volatile("lsl %2, %0" : "+r"(limit), "=@ccz"(is_valid) : "r"(0x7b));
+        CHECK(is_valid && (int)(limit & 0xfff) == cpu);
+        __asm__ volatile("mov $77, %0; lsl %2, %0" : "=&r"(limit), "=@ccz"(is_valid) : "r"(0));
+        CHECK(!is_valid && limit == 77);
+    }
+}

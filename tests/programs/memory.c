@@ -187,3 +187,15 @@ SCENARIO(changed_from_outside)
     while (*flag == '0')
         usleep(1000);
 }
+
+SCENARIO(file_mapping_grows)
+{
+    for (int *flags = (int[]){MAP_PRIVATE, MAP_SHARED, 0}; *flags; flags++) {
+        int file = file_with(*flags == MAP_SHARED ? "shared" : "private", "first");
+        CHECK(pwrite(file, "second", 6, PAGE) == 6);
+        char *text = map(PAGE, *flags, file);
+        text[0] = 'F';
+        text = mremap(text, PAGE, 2 * PAGE, MREMAP_MAYMOVE);
+        CHECK(!strcmp(text, "First") && !strcmp(text + PAGE, "second"));
+    }
+}

@@ -19,6 +19,8 @@ pub enum Special {
     Rdrand(Destination),
     Rdseed(Destination),
     Rdpid(Destination),
+    /// With the register that holds the selector. Linux keeps the number of the processor in a segment's limit.
+    Lsl(Destination, u8),
 }
 
 impl Special {
@@ -34,12 +36,13 @@ impl Special {
             Self::Rdrand(to) => with(4, to),
             Self::Rdseed(to) => with(5, to),
             Self::Rdpid(to) => with(6, to),
+            Self::Lsl(to, selector) => with(7, to) | u32::from(selector) << 12,
         }
     }
 
     #[inline]
     pub fn from_bits(bits: u32) -> Option<Self> {
-        let to = Destination { register: (bits >> 4 & 15) as u8, bytes: (bits >> 8) as u8 };
+        let to = Destination { register: (bits >> 4 & 15) as u8, bytes: (bits >> 8 & 15) as u8 };
         Some(match (bits & 15, bits >> 8) {
             (0, 0) => Self::Cpuid,
             (1, 0) => Self::Rdtsc,
@@ -48,6 +51,7 @@ impl Special {
             (4, 2 | 4 | 8) => Self::Rdrand(to),
             (5, 2 | 4 | 8) => Self::Rdseed(to),
             (6, 2 | 4 | 8) => Self::Rdpid(to),
+            (7, rest @ ..0x100) if matches!(to.bytes, 2 | 4 | 8) => Self::Lsl(to, (rest >> 4) as u8),
             _ => return None,
         })
     }
@@ -61,6 +65,7 @@ impl Special {
             Self::Rdrand(_) => "rdrand",
             Self::Rdseed(_) => "rdseed",
             Self::Rdpid(_) => "rdpid",
+            Self::Lsl(..) => "lsl",
         }
     }
 }

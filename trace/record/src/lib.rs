@@ -30,7 +30,7 @@ pub enum Record<'a> {
     /// The current thread begins a system call. Only the first `count` arguments are stored; the rest are zero.
     Call { number: u32, count: u8, args: [u64; 6] },
     /// The current thread executes an instruction whose result is not a function of its state. The values are those
-    /// of eax, ebx, ecx and edx, or the destination register and the carry flag.
+    /// of eax, ebx, ecx and edx, or the destination register and the flag that reports success.
     Instruction { special: Special, values: [u64; 4] },
     /// The current thread's instruction at `pc` raises a signal.
     Fault { signal: u8, pc: u64 },

@@ -78,7 +78,7 @@ pub mod answer {
 /// In the place of a descriptor in `Request::Share`: the mapping comes from `shmat`, and `offset` is the segment's id.
 pub const SYSTEM_V_SEGMENT: u64 = -2i64 as u64;
 
-/// In the same place: an existing mapping has grown.
+/// In the same place: an existing mapping has grown, and `offset` is its old length.
 pub const GROWN_MAPPING: u64 = -3i64 as u64;
 
 /// The kernel's `ERESTARTNOINTR`, as the result of a call that gave way to a signal before it began.

@@ -15,8 +15,10 @@ pub fn specials(code: &[u8]) -> impl Iterator<Item = usize> {
     const XGETBV: &[u8] = b"\x0f\x01\xd0";
     // With a register operand, rows 6 and 7 of this group are rdrand, rdseed and rdpid.
     const GROUP_9: &[u8] = b"\x0f\xc7";
-    let group_9 = find_iter(code, GROUP_9).filter(|at| code.get(at + 2).is_some_and(|&modrm| modrm >= 0xf0));
-    [CPUID, RDTSC, RDTSCP, XGETBV].into_iter().flat_map(|opcode| find_iter(code, opcode)).chain(group_9)
+    const LSL: &[u8] = b"\x0f\x03";
+    let with_modrm_from = |opcode, least| find_iter(code, opcode).filter(move |at| code.get(at + 2) >= Some(&least));
+    let fixed = [CPUID, RDTSC, RDTSCP, XGETBV].into_iter().flat_map(|opcode| find_iter(code, opcode));
+    fixed.chain(with_modrm_from(GROUP_9, 0xf0)).chain(with_modrm_from(LSL, 0xc0))
 }
 
 /// What could be a near call or branch: its offset, and its target's, which wraps if it lies before `code`.

@@ -28,6 +28,9 @@ pub fn special(instruction: &Instruction) -> Option<Special> {
         Mnemonic::Rdrand => Special::Rdrand(destination()),
         Mnemonic::Rdseed => Special::Rdseed(destination()),
         Mnemonic::Rdpid => Special::Rdpid(destination()),
+        Mnemonic::Lsl if instruction.op1_kind() == OpKind::Register => {
+            Special::Lsl(destination(), instruction.op1_register().number() as u8)
+        }
         _ => return None,
     })
 }

@@ -9,7 +9,7 @@ use iced_x86::Instruction;
 use std::ops::Range;
 
 /// Part of the key under which surveys are cached. Raise it when the same file can give another result.
-pub const SURVEY_VERSION: u32 = 4;
+pub const SURVEY_VERSION: u32 = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode)]
 pub struct Survey {

@@ -76,6 +76,10 @@ impl Instruction<'_> {
             (0x0b | 0xb9 | 0xff, ..) => Kind::Undefined,
             // `sysenter`
             (0x34, ..) => Kind::Unsupported,
+            (0x03, 0xc0.., _) => {
+                let to = Destination { register: self.reg_field() | (self.rex() & 4) << 1, bytes: size };
+                Kind::Special(Special::Lsl(to, destination(size).register))
+            }
             (0xa2, ..) => Kind::Special(Special::Cpuid),
             (0x31, ..) => Kind::Special(Special::Rdtsc),
             (0x01, 0xf9, _) => Kind::Special(Special::Rdtscp),

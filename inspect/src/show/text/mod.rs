@@ -46,7 +46,8 @@ pub fn instruction(special: Special, &[a, b, c, d]: &[u64; 4]) -> String {
         Special::Rdtscp => format!("{joined} (ecx={c:#x})"),
         Special::Xgetbv => format!("{joined:#x}"),
         Special::Rdrand(_) | Special::Rdseed(_) if b == 0 => "none available".into(),
-        Special::Rdrand(_) | Special::Rdseed(_) | Special::Rdpid(_) => format!("{a:#x}"),
+        Special::Lsl(..) if b == 0 => "no such segment".into(),
+        Special::Rdrand(_) | Special::Rdseed(_) | Special::Rdpid(_) | Special::Lsl(..) => format!("{a:#x}"),
     };
     format!("{} = {result}", special.mnemonic())
 }

@@ -27,7 +27,7 @@ pub fn call(thread: &'static Thread, row: &Call, args: &Args) -> i64 {
         nr::MREMAP => {
             let result = call(args);
             if !failed(result) && third > length && turns::shares_memory() {
-                request(Request::MappedShared, [result as u64, third, 0, MAP_SHARED, GROWN_MAPPING, 0]);
+                request(Request::MappedShared, [result as u64, third, 0, MAP_SHARED, GROWN_MAPPING, length]);
             }
             result
         }

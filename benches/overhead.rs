@@ -1,6 +1,6 @@
 //! Times plain runs, recordings and replays, and prints their ratios as a Markdown table.
 //!
-//! `cargo bench --bench overhead -- [FILTER] [--scale N] [--runs N]`
+//! `cargo bench --bench overhead -- [FILTER] [--scale N] [--runs N] [--engine clocked]`
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -37,6 +37,15 @@ for n in range(int(os.environ['N'])):
     with db: db.execute('insert into log(line) values (?)', ('entry %d ' % n * 8,))
 os.unlink('log.db')";
 
+const NUMBERS: &str = r#"awk "BEGIN { srand(1); while (n++ < $N) print int(rand() * 30000) * 7919 }" > numbers"#;
+
+const QUERY: &str = "import os, sqlite3
+sqlite3.connect(':memory:').executescript('''
+create table t as with recursive c(n) as (select 1 union all select n + 1 from c where n < %s)
+    select n, hex(n * 7919 %% 100003) word from c;
+create index by_word on t(word);
+select count(distinct word), sum(length(word)) from t''' % os.environ['N'])";
+
 const SOURCES: &str = r#"for unit in $(seq $N); do
     echo '#include <stdlib.h>' > $unit.c
     for f in $(seq 20); do
@@ -47,11 +56,15 @@ done"#;
 
 const WORKLOADS: &[Workload] = &[
     Workload { name: "true", size: 1, setup: "", command: &["true"] },
+    Workload { name: "compress", size: 600_000, setup: NUMBERS, command: &["sh", "-c", "xz -3 -T1 < numbers | cksum"] },
+    Workload { name: "gzip", size: 600_000, setup: NUMBERS, command: &["sh", "-c", "gzip < numbers | cksum"] },
+    Workload { name: "start_python", size: 1, setup: "", command: &["/usr/bin/python3", "-c", "pass"] },
+    Workload { name: "query", size: 400_000, setup: "", command: &["/usr/bin/python3", "-c", QUERY] },
     Workload {
-        name: "compress",
-        size: 600_000,
-        setup: r#"awk "BEGIN { srand(1); while (n++ < $N) print int(rand() * 30000) * 7919 }" > numbers"#,
-        command: &["sh", "-c", "xz -3 -T1 < numbers | cksum"],
+        name: "compile",
+        size: 40,
+        setup: SOURCES,
+        command: &["sh", "-c", "cat *.c | awk '{ sub(/sum/, \"sum\" NR \"_\") } 1' | gcc -O2 -S -xc - -o /dev/null"],
     },
     Workload { name: "interpret", size: 5_000_000, setup: "", command: &["/usr/bin/python3", "-c", INTERPRET] },
     Workload {
@@ -93,6 +106,9 @@ struct Options {
     /// Report the best of this many runs.
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// Record with this engine.
+    #[arg(long, default_value = "auto")]
+    engine: String,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -115,7 +131,7 @@ fn main() -> Result<()> {
 fn measure(workload: &Workload, options: &Options) -> Result<String> {
     let home = tempfile::tempdir()?;
     let bench = Bench { home: home.path(), size: (f64::from(workload.size) * options.scale).ceil() as u64 };
-    let record = [&[RR_LIKE, "record", "-o", "trace", "--"], workload.command].concat();
+    let record = [&[RR_LIKE, "record", "--engine", &options.engine, "-o", "trace", "--"], workload.command].concat();
     bench.time(&["sh", "-ec", workload.setup])?;
     // This run also fills the file store, so the timed ones are those of someone who has recorded before.
     let memory = bench.peak_kibibytes(&record)?;

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 use trace::Status;
-use tracee::{SignalInfo, TICK, Tid};
+use tracee::{BEAT, SignalInfo, Tid};
 
 const ENDING: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 const STOPPING: [i32; 3] = [SIGTSTP, SIGTTIN, SIGTTOU];
@@ -25,7 +25,7 @@ const GRACE: Duration = Duration::from_millis(300);
 
 const NOBODY: i32 = 0;
 const TERMINAL: i32 = -1;
-/// Who has sent each signal to the recorder since the last tick.
+/// Who has sent each signal to the recorder since the last beat.
 static SENDERS: [AtomicI32; LAST_SIGNAL as usize + 1] = [const { AtomicI32::new(NOBODY) }; _];
 
 pub struct Job {
@@ -79,7 +79,7 @@ impl Job {
         }
     }
 
-    pub fn tick(&mut self, tasks: &HashMap<Tid, Task>) {
+    pub fn beat(&mut self, tasks: &HashMap<Tid, Task>) {
         for signal in 1..=LAST_SIGNAL {
             let sender = SENDERS[signal as usize].swap(NOBODY, SeqCst);
             self.should_stop |= sender != NOBODY && STOPPING.contains(&signal);
@@ -92,7 +92,7 @@ impl Job {
                 self.to_forward.push((signal, Instant::now()));
             }
         }
-        for (signal, since) in self.to_forward.extract_if(.., |(_, since)| since.elapsed() >= TICK) {
+        for (signal, since) in self.to_forward.extract_if(.., |(_, since)| since.elapsed() >= BEAT) {
             let has_it = self.seen_by_root.remove(&signal).is_some_and(|seen| seen + SAME_TIME > since);
             if !has_it && self.status.is_none() {
                 let _ = self.root.send_to_process(signal);

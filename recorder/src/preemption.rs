@@ -16,41 +16,50 @@ const PATIENCE_OF_SIGNALS: Duration = Duration::from_millis(10);
 /// A large process is given longer to make a call, since its snapshot costs more.
 const PATIENCE_PER_PAGE: Duration = Duration::from_micros(4);
 
+/// A thread that is found in a spin loop this much more often than not waits for one that can't run.
+const SPINS_TO_BE_SURE: u32 = 3;
+const PAUSE: [u8; 2] = [0xf3, 0x90];
+
 #[derive(Default)]
 pub struct Watch {
     positions: u64,
     stalled_since: Option<Instant>,
-    interrupted: Option<Tid>,
+    interrupted: Option<(Tid, Suspicion)>,
+    spins: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Suspicion {
+    MaySpin,
+    HasStalled,
 }
 
 impl Space {
     pub fn prevent_starvation(&mut self, global: &Global) {
         let (control, watch) = (&self.control, &mut self.watch);
-        if control.attached_threads.load(SeqCst) != 0 {
-            return;
-        }
         let holder = control.turn.holder();
         let has_signal = holder.is_some_and(|slot| control.turn.seat(slot).signal_pending.load(SeqCst) != 0);
         let is_wanted =
             control.turn.is_wanted() || control.domains().any(|domain| global.baton(domain).wanted.load(SeqCst) != 0);
         let positions = control.positions.load(SeqCst);
         let has_moved = std::mem::replace(&mut watch.positions, positions) != positions;
-        control.ticks_waited.fetch_add(is_wanted.into(), SeqCst);
-        if has_moved || !(is_wanted || has_signal) {
+        if !(is_wanted || has_signal) || control.attached_threads.load(SeqCst) != 0 {
             watch.stalled_since = None;
             return;
         }
-        control.turn.steal(futex::wake);
+        control.beats_waited.fetch_add(is_wanted.into(), SeqCst);
+        if has_moved {
+            watch.stalled_since = None;
+        } else {
+            control.turn.steal(futex::wake);
+        }
         let stalled = watch.stalled_since.get_or_insert_with(Instant::now).elapsed();
+        let runs_natively = control.clock.is_on.load(SeqCst) == 0 && control.in_program.load(SeqCst) != 0;
+        let Some(&tid) = holder.and_then(|slot| self.threads.get(&slot.0)).filter(|_| runs_natively) else { return };
         let patience = if has_signal { PATIENCE_OF_SIGNALS } else { PATIENCE_OF_THREADS };
-        if let Some(&tid) = holder.and_then(|slot| self.threads.get(&slot.0))
-            && control.clock.is_on.load(SeqCst) == 0
-            && control.in_program.load(SeqCst) != 0
-            && stalled >= patience
-            && stalled >= PATIENCE_PER_PAGE * anonymous_pages(tid).unwrap_or(0)
-            && tid.interrupt().is_ok()
-        {
-            watch.interrupted = Some(tid);
+        let has_stalled = stalled >= patience && stalled >= PATIENCE_PER_PAGE * anonymous_pages(tid).unwrap_or(0);
+        if (has_stalled || is_wanted) && tid.interrupt().is_ok() {
+            watch.interrupted = Some((tid, if has_stalled { Suspicion::HasStalled } else { Suspicion::MaySpin }));
         }
     }
 }
@@ -63,9 +72,11 @@ fn anonymous_pages(tid: Tid) -> Option<u32> {
 
 impl Stopped<'_> {
     pub fn paused(&mut self) -> Result<()> {
-        if self.space.watch.interrupted.take_if(|interrupted| *interrupted == self.tid).is_none() {
+        // If it had just begun a call, that is cut short as by a signal.
+        self.seat().disturbed.store(1, SeqCst);
+        let Some((_, suspicion)) = self.space.watch.interrupted.take_if(|(tid, _)| *tid == self.tid) else {
             return Ok(self.tid.resume(0)?);
-        }
+        };
         let registers = self.tid.registers()?;
         let pc = registers.0.rip;
         let patches = &self.space.code.patches;
@@ -74,7 +85,18 @@ impl Stopped<'_> {
         if registers.is_in_stub() || is_entering || self.space.is_clocked() {
             return Ok(self.tid.resume(0)?);
         }
+        if suspicion == Suspicion::MaySpin && !self.keeps_spinning(pc) {
+            return Ok(self.tid.resume(0)?);
+        }
         self.hand_over(registers, entry::PAUSE)
+    }
+
+    /// A spin loop spends nearly all its time in its `pause`.
+    fn keeps_spinning(&mut self, pc: u64) -> bool {
+        let nearby = self.tid.read(pc.wrapping_sub(PAUSE.len() as u64), 2 * PAUSE.len()).unwrap_or_default();
+        let spins = &mut self.space.watch.spins;
+        *spins = if nearby.as_chunks().0.contains(&PAUSE) { *spins + 1 } else { spins.saturating_sub(1) };
+        *spins >= SPINS_TO_BE_SURE
     }
 
     pub fn hand_over(&mut self, registers: Registers, entry: u32) -> Result<()> {

@@ -66,7 +66,7 @@ impl Session {
         while !self.tools.journal.has_failed() {
             match self.tools.waiter.wait()? {
                 Wakeup::NoTracees => break,
-                Wakeup::Tick => self.tick(),
+                Wakeup::Beat => self.beat(),
                 Wakeup::Stop(tid, stop) => match self.handle(tid, stop) {
                     // Any step fails if the thread is killed meanwhile. Its end is reported next.
                     Err(error) if tid.is_stopped() && !self.tools.waiter.has_news_of(tid) => {
@@ -109,10 +109,10 @@ impl Session {
         Ok(Stopped { tid, task, space, tools: &mut self.tools })
     }
 
-    fn tick(&mut self) {
+    fn beat(&mut self) {
         self.tools.stub.global.beats.fetch_add(1, Relaxed);
         self.spaces.values_mut().for_each(|space| space.prevent_starvation(&self.tools.stub.global));
-        self.job.tick(&self.tasks);
+        self.job.beat(&self.tasks);
         for (tid, (stop, _)) in self.strangers.extract_if(|_, (_, since)| since.elapsed() > PATIENCE_WITH_STRANGERS) {
             if !matches!(stop, Stop::Ended(_)) {
                 let _ = tid.send(libc::SIGKILL);

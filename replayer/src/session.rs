@@ -70,7 +70,7 @@ impl Session<'_> {
         while self.keep_busy()? {
             match self.waiter.wait()? {
                 Wakeup::Stop(tid, stop) => self.handle(tid, stop)?,
-                Wakeup::Tick => self
+                Wakeup::Beat => self
                     .processes
                     .values_mut()
                     .try_for_each(|process| hear(process, &self.selection, &mut self.output))?,

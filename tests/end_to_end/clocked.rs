@@ -14,7 +14,9 @@ fn with_scenario(program: &str) -> Sandbox {
 
 #[test]
 fn only_a_process_that_must_is_handed_over() {
-    for (scenario, expected) in [("timer_in_loop", 1), ("generated_time_stamp", 1), ("places_to_watch", 0)] {
+    for (scenario, expected) in
+        [("timer_in_loop", 1), ("generated_time_stamp", 1), ("brief_spinning", 1), ("places_to_watch", 0)]
+    {
         let sandbox = with_scenario("clock");
         sandbox.record(&["sh", "-c", &format!("./program {scenario}; true")]).success();
         assert_eq!(sandbox.on_trace(&["show"]).success().matches(HANDED_OVER).count(), expected, "{scenario}");

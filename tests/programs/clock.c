@@ -256,3 +256,19 @@ SCENARIO(places_to_watch)
     __asm__ volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
     *(volatile uint64_t *)&own = 1;
 }
+
+static void *meet_often(void *side)
+{
+    for (long mine = (long)side; mine < 400; mine += 2, ++*ball)
+        for (int spins = 1; *ball != mine; spins++)
+            spins % 100000 ? _mm_pause() : (void)usleep(1);
+    return NULL;
+}
+
+// Each wait ends in a system call before the recorder's patience does.
+SCENARIO(brief_spinning)
+{
+    ball = map(PAGE, MAP_PRIVATE, -1);
+    pthread_t other = start(meet_often, (void *)1);
+    meet_often(0), join(other);
+}

@@ -24,4 +24,4 @@ pub use registers::Registers;
 pub use segment::Segment;
 pub use stub::{Ask, Stub, symbols};
 pub use thread::{SignalInfo, Tid};
-pub use waiter::{Stop, TICK, Waiter, Wakeup};
+pub use waiter::{BEAT, Stop, Waiter, Wakeup};

@@ -1,4 +1,4 @@
-//! Waits for traced threads to stop, and wakes up at regular ticks.
+//! Waits for traced threads to stop, and wakes up at a regular beat.
 
 use crate::Tid;
 use crate::polling::Polling;
@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 use trace::Status;
 
-pub const TICK: Duration = Duration::from_millis(10);
+pub const BEAT: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
@@ -29,14 +29,14 @@ pub enum Stop {
 
 pub enum Wakeup {
     Stop(Tid, Stop),
-    Tick,
+    Beat,
     NoTracees,
 }
 
 pub struct Waiter {
     /// What came while one particular thread was awaited.
     backlog: VecDeque<(Tid, Stop)>,
-    last_tick: Instant,
+    last_beat: Instant,
     polling: Polling,
 }
 
@@ -51,15 +51,15 @@ impl Waiter {
             nix::sys::signal::signal(Signal::SIGCHLD, SigHandler::SigDfl)?;
         }
         SigSet::from(Signal::SIGALRM).thread_unblock()?;
-        set_timer(TICK);
-        Ok(Self { backlog: VecDeque::new(), last_tick: Instant::now(), polling: Polling::new() })
+        set_timer(BEAT);
+        Ok(Self { backlog: VecDeque::new(), last_beat: Instant::now(), polling: Polling::new() })
     }
 
     pub fn wait(&mut self) -> Result<Wakeup> {
         if let Some((tid, stop)) = self.backlog.pop_front() {
             return Ok(Wakeup::Stop(tid, stop));
         }
-        if self.last_tick.elapsed() < TICK {
+        if self.last_beat.elapsed() < BEAT {
             match self.wait_for_any() {
                 Ok((tid, stop)) => return Ok(Wakeup::Stop(tid, stop)),
                 Err(Errno::ECHILD) => return Ok(Wakeup::NoTracees),
@@ -67,8 +67,8 @@ impl Waiter {
                 Err(error) => bail!("cannot wait for the program: {error}"),
             }
         }
-        self.last_tick = Instant::now();
-        Ok(Wakeup::Tick)
+        self.last_beat = Instant::now();
+        Ok(Wakeup::Beat)
     }
 
     /// Has a stop reported again.
@@ -135,7 +135,7 @@ impl Waiter {
         known.into_iter().for_each(|tid| _ = tid.send(libc::SIGKILL));
         loop {
             match self.wait() {
-                Ok(Wakeup::Stop(_, Stop::Ended(_)) | Wakeup::Tick) => {}
+                Ok(Wakeup::Stop(_, Stop::Ended(_)) | Wakeup::Beat) => {}
                 Ok(Wakeup::Stop(tid, _)) => _ = tid.send(libc::SIGKILL),
                 Ok(Wakeup::NoTracees) | Err(_) => return,
             }

@@ -37,8 +37,8 @@ pub struct Control {
     pub in_program: AtomicU32,
     /// Counts the positions, so that it is the number of the latest one in a replay.
     pub positions: AtomicU64,
-    /// For how many of the tracer's ticks others have waited for the running thread.
-    pub ticks_waited: AtomicU32,
+    /// For how many of the tracer's beats others have waited for the running thread.
+    pub beats_waited: AtomicU32,
     /// How many threads a leak checker in the process has stopped. It keeps the turn meanwhile.
     pub attached_threads: AtomicU32,
     /// The slot of the thread that the current call creates.

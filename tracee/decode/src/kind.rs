@@ -10,6 +10,8 @@ pub enum Kind {
     Plain,
     /// It always faults, so that what follows need not be code.
     Undefined,
+    /// `pause`, the mark of a spin loop.
+    Pause,
     Jump,
     /// `jcc`, with the number of its condition.
     Branch(u8),
@@ -36,7 +38,7 @@ impl Instruction<'_> {
         // Intel and AMD disagree about branches of 16 bits.
         let is_narrow = self.prefixes.operand_size && self.rex() & 8 == 0;
         match kind {
-            Kind::Plain | Kind::Undefined | Kind::Syscall | Kind::Special(_) => kind,
+            Kind::Plain | Kind::Pause | Kind::Undefined | Kind::Syscall | Kind::Special(_) => kind,
             _ if is_narrow => Kind::Unsupported,
             _ => kind,
         }
@@ -54,6 +56,9 @@ impl Instruction<'_> {
             (0xff, 4) => Kind::IndirectJump,
             // Far transfers, `iret` and `xbegin`.
             (0xca | 0xcb | 0xcf, _) | (0xff, 3 | 5) | (0xc7, 7) => Kind::Unsupported,
+            (0x90, _) if self.prefixes.repeat == 0xf3 && self.rex() & 1 == 0 && !self.bytes.contains(&0xf0) => {
+                Kind::Pause
+            }
             (0xf4, _) => Kind::Undefined,
             _ => Kind::Plain,
         }

@@ -53,6 +53,7 @@ fn check_kind(ours: &x86_decode::Instruction, theirs: &iced_x86::Instruction) {
         | (Kind::IndirectCall, FlowControl::IndirectCall)
         | (Kind::Return, FlowControl::Return)
         | (Kind::Undefined, FlowControl::Exception) => true,
+        (Kind::Pause, _) => theirs.mnemonic() == Pause,
         (Kind::Syscall, _) => theirs.mnemonic() == Syscall,
         (Kind::Special(special), _) => special.mnemonic() == format!("{:?}", theirs.mnemonic()).to_lowercase(),
         (Kind::Plain, FlowControl::Next | FlowControl::Interrupt) => {

@@ -30,6 +30,8 @@ pub struct Engine {
     counter: counter::Counter,
     /// The `Exit` that describes the latest indirect branch.
     branch: Cell<u32>,
+    /// The thread has spun since the countdown began.
+    has_paused: Cell<u32>,
     spilled_rax: Cell<u64>,
     instruments: watch::Instruments,
     cache: cache::Cache,
@@ -63,6 +65,7 @@ pub extern "C" fn resume(thread: &'static Thread) -> u64 {
 fn wind_up(elapsed: u64) {
     let allowed = if is_replaying() { replay::ticks_allowed(elapsed) } else { record::ticks_allowed(elapsed) };
     let until_stop = watch::wanted_ticks().filter(|&ticks| ticks > elapsed).map_or(u64::MAX, |ticks| ticks - elapsed);
+    engine().has_paused.set(0);
     counter::wind_up(elapsed, allowed.min(until_stop));
 }
 
@@ -111,7 +114,11 @@ pub fn leave_cache(thread: &'static Thread, reason: u32) -> Outcome {
 }
 
 fn is_due() -> bool {
-    if is_replaying() { replay::is_moment(ticks()) } else { record::should_interrupt(ticks()) }
+    if is_replaying() {
+        replay::is_moment(ticks())
+    } else {
+        record::should_interrupt(ticks(), engine().has_paused.get() != 0)
+    }
 }
 
 fn reach_indirectly(thread: &'static Thread) -> u64 {

@@ -214,6 +214,10 @@ impl Translator {
         let arrival = if target() <= self.pc { Arrival::Ticking } else { Arrival::Plain };
         match kind {
             Kind::Plain | Kind::Undefined | Kind::Unsupported => self.copy(instruction),
+            Kind::Pause => {
+                self.code.store_constant(address_of(&engine().has_paused), 1);
+                self.is_in_step = false;
+            }
             Kind::Jump => self.go_to(None, target(), arrival),
             Kind::Branch(condition) => self.go_to(Some(condition), target(), arrival),
             Kind::ShortBranch => {
@@ -236,7 +240,7 @@ impl Translator {
             // A block must have room for the jump that suspends it.
             self.go_to(None, next, Arrival::Plain);
         }
-        matches!(kind, Kind::Plain | Kind::Branch(_) | Kind::ShortBranch)
+        matches!(kind, Kind::Plain | Kind::Pause | Kind::Branch(_) | Kind::ShortBranch)
     }
 
     #[inline(always)]

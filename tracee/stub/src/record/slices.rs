@@ -37,8 +37,10 @@ pub fn ticks_allowed(elapsed: u64) -> u64 {
     LOOK_EVERY.min(if end.get() == 0 { longest.into() } else { end.get().saturating_sub(elapsed) })
 }
 
-pub fn should_interrupt(elapsed: u64) -> bool {
-    (1..=elapsed).contains(&process().slice.end.get()) || state().current.get().is_some_and(signals::is_pending)
+/// A thread that spins is waiting for another, so the rest of its slice would be wasted.
+pub fn should_interrupt(elapsed: u64, is_spinning: bool) -> bool {
+    let end = process().slice.end.get();
+    end != 0 && (end <= elapsed || is_spinning) || state().current.get().is_some_and(signals::is_pending)
 }
 
 pub fn interrupt(thread: &'static Thread) {

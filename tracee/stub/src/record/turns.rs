@@ -12,7 +12,7 @@ use trace_record::Record;
 
 /// Slices are powers of two of calls, below this exponent.
 const SLICE_EXPONENTS: u32 = 11;
-const LONGEST_SLICE_IN_TICKS: u32 = 5;
+const LONGEST_SLICE_IN_BEATS: u32 = 5;
 const BATON_PATIENCE_MILLISECONDS: u64 = 10;
 
 #[inline(always)]
@@ -43,7 +43,7 @@ fn spend_slice(thread: &'static Thread) {
         slice.set(1 << (control().turn.draw() % SLICE_EXPONENTS));
     }
     slice.set(slice.get() - 1);
-    if slice.get() == 0 || control().ticks_waited.load(Relaxed) >= LONGEST_SLICE_IN_TICKS {
+    if slice.get() == 0 || control().beats_waited.load(Relaxed) >= LONGEST_SLICE_IN_BEATS {
         give_way(thread);
     }
 }
@@ -145,7 +145,7 @@ fn wait_in_line(thread: &Thread) {
 /// The thread has been given the turn.
 pub fn assume(thread: &'static Thread) {
     thread.become_current();
-    control().ticks_waited.store(0, Relaxed);
+    control().beats_waited.store(0, Relaxed);
     if !process().announced.replace(Some(thread)).is_some_and(|announced| ptr::eq(announced, thread)) {
         log(&Record::Switch { slot: thread.slot().0, pid: thread.record.pid.get(), tid: thread.record.tid.get() });
     }

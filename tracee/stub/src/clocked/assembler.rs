@@ -89,9 +89,9 @@ impl Assembler {
         self.on_memory(&[0xff], 6, address, &[]);
     }
 
-    /// `pop rcx`
-    pub fn pop_rcx(&mut self) {
-        self.put(&[0x58 | RCX]);
+    /// `pop rax`
+    pub fn pop_rax(&mut self) {
+        self.put(&[0x58 | RAX]);
     }
 
     /// `lea rsp, [rsp + step]`
@@ -100,14 +100,14 @@ impl Assembler {
         self.put(&step.to_le_bytes());
     }
 
-    /// `mov rcx, operand`. `operand` is the ModRM byte of another instruction and what follows it, `rex` its REX bits.
-    pub fn load_rcx(&mut self, rex: u8, operand: &[u8]) {
-        self.onto_rcx(MOV_LOAD, rex, operand);
+    /// `mov rax, operand`. `operand` is the ModRM byte of another instruction and what follows it, `rex` its REX bits.
+    pub fn load_rax(&mut self, rex: u8, operand: &[u8]) {
+        self.with_operand(MOV_LOAD, RAX, rex, operand);
     }
 
     /// `lea rcx, operand`, likewise.
     pub fn address_to_rcx(&mut self, rex: u8, operand: &[u8]) {
-        self.onto_rcx(LEA, rex, operand);
+        self.with_operand(LEA, RCX, rex, operand);
     }
 
     /// `lea rcx, [rsp - 8]`
@@ -121,14 +121,14 @@ impl Assembler {
         self.put(&table.to_le_bytes());
     }
 
-    fn onto_rcx(&mut self, opcode: u8, rex: u8, operand: &[u8]) {
-        self.put(&[REX_W | rex & 3, opcode, modrm(operand[0] >> 6, RCX, operand[0])]);
+    fn with_operand(&mut self, opcode: u8, register: u8, rex: u8, operand: &[u8]) {
+        self.put(&[REX_W | rex & 3, opcode, modrm(operand[0] >> 6, register, operand[0])]);
         self.put(&operand[1..]);
     }
 
-    /// `mov rcx, [rcx]`
-    pub fn follow_rcx(&mut self) {
-        self.load_rcx(0, &[modrm(0, 0, RCX)]);
+    /// `mov rax, [rax]`
+    pub fn follow_rax(&mut self) {
+        self.load_rax(0, &[modrm(0, 0, RAX)]);
     }
 
     /// `jmp target`. Returns the address of its distance.
@@ -166,24 +166,20 @@ impl Assembler {
         self.on_memory(&[MOV_STORE], RCX, address, &[]);
     }
 
-    /// `lea rcx, [rcx + value]`, by way of rax if the value is large.
-    pub fn add_to_rcx(&mut self, value: u64) {
-        if let Ok(small) = i32::try_from(value as i64) {
-            self.put(&[REX_W, LEA, modrm(2, RCX, RCX)]);
-            self.put(&small.to_le_bytes());
-        } else {
-            self.set(RAX, value);
-            self.put(&[REX_W, LEA, modrm(0, RCX, 4), modrm(0, RAX, RCX)]);
-        }
+    /// `cmp dword [address], value`, which sets the flags.
+    pub fn compare(&mut self, address: u64, value: u32) {
+        self.on_memory(&[0x81], 7, address, &value.to_le_bytes());
     }
 
-    /// `movzx eax, cx; mov eax, [table + 4 * rax]; lea eax, [rax + base]; jmp rax`
-    pub fn dispatch(&mut self, table: u32, base: u32) {
-        self.put(&[0x0f, 0xb7, modrm(3, RAX, RCX), MOV_LOAD, modrm(0, RAX, 4), modrm(2, RAX, 5)]);
+    /// `cmp qword [address], value`, which sets the flags.
+    pub fn compare_wide(&mut self, address: u64, value: i32) {
+        self.on_memory(&[REX_W, 0x81], 7, address, &value.to_le_bytes());
+    }
+
+    /// `movzx eax, ax; jmp [table + 8 * rax]`
+    pub fn dispatch(&mut self, table: u32) {
+        self.put(&[0x0f, 0xb7, modrm(3, RAX, RAX), 0xff, modrm(0, 4, 4), modrm(3, RAX, 5)]);
         self.put(&table.to_le_bytes());
-        self.put(&[LEA, modrm(2, RAX, RAX)]);
-        self.put(&base.to_le_bytes());
-        self.put(&[0xff, modrm(3, 4, RAX)]);
     }
 
     /// `lahf; seto al`

@@ -3,15 +3,15 @@
 //! Jumps lead straight from block to block, so a block can't be taken away. Instead its first bytes become a jump to
 //! the stub, which revives it if its source turns out to be the same, and otherwise points it to its successor.
 
-use super::assembler::{Assembler, JUMP_LENGTH, RCX};
+use super::assembler::{Assembler, JUMP_LENGTH};
 use super::exits::{Exit, Purpose};
-use super::{cache, regions, translate};
+use super::{cache, indirect, regions, translate};
 use crate::memory;
 use crate::state::at;
 use core::cell::Cell;
 use core::iter::successors;
 use core::ops::Range;
-use stub_abi::layout::{PAGE, SPILLED, TRANSLATED, page_down};
+use stub_abi::layout::{PAGE, TRANSLATED, page_down};
 use trace_record::digest;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Arrival {
     PastWatch,
     /// By a branch that ticks. The block counts the tick, since only it knows whether the flags matter.
     Ticking,
-    /// The same, by way of the table of indirect targets. The program's rcx is still spilled.
+    /// The same, by way of the table of indirect targets. rax is still spilled, and holds the flags.
     Indirect,
 }
 
@@ -63,8 +63,8 @@ struct Block {
 
 #[repr(C)]
 pub struct Tables {
-    /// By the low 16 bits of a target: where its chain of comparisons begins, counted from the start of the cache.
-    pub indirect: [Cell<u32>; 1 << 16],
+    /// By the low 16 bits of a target: where its chain of comparisons begins.
+    pub indirect: [Cell<u64>; 1 << 16],
     /// By the low 16 bits of an address: whether an access there may touch watched memory.
     pub is_suspect: [Cell<bool>; 1 << 16],
     by_hash: [Link; 1 << 16],
@@ -193,7 +193,7 @@ fn divert_listed(page: u64, is_meant: impl Fn(&Block) -> bool) {
         let purpose = Purpose::Revisit { arrival: block.arrival, block: id };
         let exit = Exit::write(block.exit, block.pc, purpose, |code| {
             if block.arrival == Arrival::Indirect {
-                code.load(RCX, SPILLED);
+                indirect::restore(code);
             }
         });
         Assembler::at(block.code).jump(exit);

@@ -1,16 +1,16 @@
 //! The memory of the translator. When any part of it runs out, all of it starts afresh: no thread is inside the cache
 //! while the stub runs.
 
-use super::assembler::{Assembler, RAX, RCX};
+use super::assembler::Assembler;
 use super::exits::SPARE_SIZE;
-use super::{engine, regions};
-use crate::kernel::{address_of, own_call};
+use super::{engine, indirect, regions};
+use crate::kernel::own_call;
 use crate::mappings::{FRESH_PAGES, PROT_EXEC, READ_WRITE};
-use crate::state::{at, control};
+use crate::state::at;
 use core::cell::Cell;
 use core::ops::Range;
-use stub_abi::layout::{CACHE, MARK_COUNT, MARKS, SPILLED, TRANSLATED};
-use stub_abi::{Mark, entry};
+use stub_abi::Mark;
+use stub_abi::layout::{CACHE, MARK_COUNT, MARKS, TRANSLATED};
 use syscall_table::nr;
 
 const fn after(previous: Range<u64>, megabytes: u64) -> Range<u64> {
@@ -18,12 +18,12 @@ const fn after(previous: Range<u64>, megabytes: u64) -> Range<u64> {
 }
 
 const EXITS: Range<u64> = after(MARKS, 24);
-const BLOCKS: Range<u64> = after(EXITS, 9);
+pub const TABLES: Range<u64> = after(EXITS, 1);
+const LITERALS: Range<u64> = after(TABLES, 1);
+const BLOCKS: Range<u64> = after(LITERALS, 9);
 /// One for each block. Most stay untouched.
 const SPARE_EXITS: Range<u64> = after(BLOCKS, 9);
-const LITERALS: Range<u64> = after(SPARE_EXITS, 1);
-pub const TABLES: Range<u64> = after(LITERALS, 1);
-const _: () = assert!(TABLES.end == CACHE.end);
+const _: () = assert!(SPARE_EXITS.end == CACHE.end);
 
 const MADV_HUGEPAGE: u64 = 14;
 
@@ -75,12 +75,8 @@ pub fn clear() {
     regions::clear();
     super::watch::fill_filter();
 
-    // An empty entry of the table of indirect targets leads here, with the target in rcx.
     let mut code = Assembler::at(TRANSLATED.start as u32);
-    code.store(address_of(&control().resume), RCX);
-    code.load(RAX, address_of(&engine().spilled_rax));
-    code.load(RCX, SPILLED);
-    code.enter_stub(entry::UNKNOWN_TARGET);
+    indirect::prepare(&mut code);
     cache.code.set(code.here());
 }
 

@@ -10,8 +10,8 @@ use trace_record::Special;
 
 const NOTE_SIZE: u32 = size_of::<Exit>() as u32;
 const CODE_SIZE: u32 = 16;
-/// With room for one more instruction.
-pub const SPARE_SIZE: u32 = NOTE_SIZE + CODE_SIZE + 8;
+/// With room to restore the flags and rax.
+pub const SPARE_SIZE: u32 = NOTE_SIZE + CODE_SIZE + 16;
 const LONGEST_PRELUDE: u32 = 24;
 
 #[derive(Clone, Copy)]

@@ -8,19 +8,20 @@ mod blocks;
 mod cache;
 mod counter;
 mod exits;
+mod indirect;
 mod regions;
 mod translate;
 mod watch;
 
 use crate::kernel::request;
-use crate::state::{Thread, at, control, state};
+use crate::state::{Thread, control, state};
 use crate::{is_replaying, record, replay};
 use blocks::Arrival;
 use core::cell::Cell;
 use core::sync::atomic::Ordering::Relaxed;
 pub use counter::ticks;
 use exits::Purpose;
-use stub_abi::layout::{SPILLED, page_down, page_up};
+use stub_abi::layout::{page_down, page_up};
 use stub_abi::{Frame, Request, entry};
 use syscall_table::nr;
 
@@ -28,8 +29,7 @@ use syscall_table::nr;
 #[repr(C)]
 pub struct Engine {
     counter: counter::Counter,
-    /// The `Exit` that describes the latest indirect branch.
-    branch: Cell<u32>,
+    indirect: indirect::Indirect,
     /// The thread has spun since the countdown began.
     has_paused: Cell<u32>,
     spilled_rax: Cell<u64>,
@@ -122,12 +122,13 @@ fn is_due() -> bool {
 }
 
 fn reach_indirectly(thread: &'static Thread) -> u64 {
-    let target = thread.register(Frame::RIP);
+    let target = engine().indirect.target.get();
+    thread.registers[Frame::RIP].set(target);
     if (target as i64) << 16 >> 16 == target as i64 {
         return code_at(thread, Arrival::Indirect, None);
     }
     // Such an address faults at the branch, not at its target. Let the original do that.
-    let branch = exits::Exit::at(engine().branch.get());
+    let branch = exits::Exit::at(engine().indirect.branch.get());
     if let Purpose::Indirect { stack_step } = branch.purpose {
         thread.registers[Frame::RSP].set(thread.register(Frame::RSP).wrapping_add_signed((-stack_step).into()));
     }
@@ -145,8 +146,7 @@ fn code_at(thread: &Thread, arrival: Arrival, from: Option<Purpose>) -> u64 {
         Some(Purpose::Revisit { block, .. }) => blocks::forward(block, code),
         _ => {}
     }
-    at::<Cell<u64>>(SPILLED).set(thread.register(Frame::RCX));
-    code.into()
+    if arrival == Arrival::Indirect { engine().indirect.retry.get() } else { code }.into()
 }
 
 fn unsupported(pc: u64) -> ! {

@@ -3,14 +3,14 @@
 //! Nearly all are copied. The program's registers stay in the processor's, and its stack holds its own addresses.
 
 use super::assembler::{Assembler, EQUAL, JUMP_LENGTH, NOT_EQUAL, RAX, RCX, gate, link};
-use super::blocks::{self, Arrival, tables};
+use super::blocks::{self, Arrival};
 use super::exits::{Exit, Purpose};
-use super::{cache, counter, engine, regions, unsupported, watch};
+use super::{cache, counter, engine, indirect, regions, unsupported, watch};
 use crate::kernel::address_of;
 use crate::memory;
 use core::mem::offset_of;
 use stub_abi::Mark;
-use stub_abi::layout::{CODE, PAGE, SPILLED, Symbols, TRANSLATED, WINDOW, is_for_trampolines, page_down};
+use stub_abi::layout::{CODE, PAGE, SPILLED, Symbols, WINDOW, is_for_trampolines, page_down};
 use x86_decode::{FlagUse, Instruction, Kind, MAX_LENGTH, Problem, decode};
 
 /// What follows a conditional branch may never run, so blocks don't go on for ever.
@@ -121,17 +121,6 @@ fn overwrites_flags(code: &[u8]) -> bool {
     uses.find(|&used| used != FlagUse::Ignores) == Some(FlagUse::Overwrites)
 }
 
-/// Heads the chain of the targets with the same low bits. Returns the branch that is taken on a match.
-fn compare_target(code: &mut Assembler, pc: u64) -> u32 {
-    let base = TRANSLATED.start as u32;
-    let next_in_chain = base + tables().indirect[pc as u16 as usize].replace(code.here() - base);
-    code.add_to_rcx(pc.wrapping_neg());
-    let on_match = code.branch_if_rcx_is_zero(code.here());
-    code.add_to_rcx(pc);
-    code.jump(next_in_chain);
-    on_match
-}
-
 impl Translator {
     /// Returns the block's entry.
     fn begin(&mut self, arrival: Arrival, has_comparison: bool, may_spoil_flags: bool) -> u32 {
@@ -139,30 +128,29 @@ impl Translator {
         if !arrival.ticks() {
             return code.here();
         }
-        let (countdown, expired) = (counter::assign(), Exit::make(self.pc, Purpose::Expired));
-        let on_match = has_comparison.then(|| compare_target(code, self.pc));
-        // `jrcxz` does not reach far.
-        let expired_with_rcx = code.here();
-        if !may_spoil_flags {
-            code.load(RCX, SPILLED);
-            code.jump(expired);
+        let countdown = counter::assign();
+        if has_comparison {
+            indirect::compare(code, self.pc);
         }
-        if let Some(on_match) = on_match {
-            Assembler::at(on_match).branch_if_rcx_is_zero(code.here());
-            code.load(RAX, address_of(&engine().spilled_rax));
-        }
-        let entry = code.here();
-        match (arrival, may_spoil_flags) {
-            (Arrival::Indirect, true) => code.load(RCX, SPILLED),
-            (Arrival::Ticking, false) => code.store(SPILLED, RCX),
-            _ => {}
-        }
+        let mut entry = code.here();
         if may_spoil_flags {
+            if arrival == Arrival::Indirect {
+                code.load(RAX, SPILLED);
+            }
             code.decrement(countdown);
-            code.branch(EQUAL, expired);
+            code.branch(EQUAL, Exit::make(self.pc, Purpose::Expired));
+        } else if arrival == Arrival::Indirect {
+            code.decrement(countdown);
+            code.branch(EQUAL, Exit::make_after(indirect::restore, self.pc, Purpose::Expired));
+            indirect::restore(code);
         } else {
+            // `jrcxz` does not reach far.
+            let expired = code.here();
+            code.jump(Exit::make_after(|code| code.load(RCX, SPILLED), self.pc, Purpose::Expired));
+            entry = code.here();
+            code.store(SPILLED, RCX);
             code.decrement_through_rcx(countdown);
-            code.branch_if_rcx_is_zero(expired_with_rcx);
+            code.branch_if_rcx_is_zero(expired);
             code.load(RCX, SPILLED);
         }
         self.own.1 = Some(entry).filter(|_| arrival == Arrival::Ticking);
@@ -315,11 +303,11 @@ impl Translator {
             return;
         }
         self.mark(Mark::EXPANDED);
-        self.code.store(SPILLED, RCX);
+        self.code.store(SPILLED, RAX);
         let stack_step = match instruction.kind() {
             Kind::Return => {
                 let released = u32::from(instruction.immediate() as u16);
-                self.code.pop_rcx();
+                self.code.pop_rax();
                 if released != 0 {
                     self.code.move_stack(released);
                 }
@@ -327,7 +315,7 @@ impl Translator {
             }
             Kind::IndirectCall => {
                 self.load_target(instruction);
-                self.push(next, RCX.into());
+                self.push(next, RAX.into());
                 -8
             }
             _ => {
@@ -335,17 +323,14 @@ impl Translator {
                 0
             }
         };
-        self.code.store(address_of(&engine().spilled_rax), RAX);
-        self.code
-            .store_constant(address_of(&engine().branch), Exit::describe(self.pc, Purpose::Indirect { stack_step }));
-        self.code.dispatch(address_of(&tables().indirect) as u32, TRANSLATED.start as u32);
+        indirect::dispatch(&mut self.code, Exit::describe(self.pc, Purpose::Indirect { stack_step }));
     }
 
     fn load_target(&mut self, instruction: &Instruction) {
         let relative = instruction.relative_operand(self.pc);
         if let Some(operand) = relative {
-            self.code.set(RCX, operand);
-            self.mark(RCX.into());
+            self.code.set(RAX, operand);
+            self.mark(RAX.into());
         }
         if instruction.prefixes.segment != 0 {
             self.code.put(&[instruction.prefixes.segment]);
@@ -354,8 +339,8 @@ impl Translator {
             self.code.put(&[ADDRESS_SIZE]);
         }
         match relative {
-            Some(_) => self.code.follow_rcx(),
-            None => self.code.load_rcx(instruction.rex(), instruction.memory_operand()),
+            Some(_) => self.code.follow_rax(),
+            None => self.code.load_rax(instruction.rex(), instruction.memory_operand()),
         }
     }
 

@@ -10,6 +10,7 @@ mod counter;
 mod exits;
 mod indirect;
 mod regions;
+mod source;
 mod translate;
 mod watch;
 

@@ -2,21 +2,17 @@
 //!
 //! Nearly all are copied. The program's registers stay in the processor's, and its stack holds its own addresses.
 
-use super::assembler::{Assembler, EQUAL, JUMP_LENGTH, NOT_EQUAL, RAX, RCX, gate, link};
+use super::assembler::{Assembler, EQUAL, JUMP_LENGTH, RAX, RCX, gate, link};
 use super::blocks::{self, Arrival};
 use super::exits::{Exit, Purpose};
-use super::{cache, counter, engine, indirect, regions, unsupported, watch};
+use super::{cache, counter, engine, indirect, source, unsupported, watch};
 use crate::kernel::address_of;
 use crate::memory;
 use core::mem::offset_of;
 use stub_abi::Mark;
-use stub_abi::layout::{CODE, PAGE, SPILLED, Symbols, WINDOW, is_for_trampolines, page_down};
-use x86_decode::{FlagUse, Instruction, Kind, MAX_LENGTH, Problem, decode};
+use stub_abi::layout::{CODE, SPILLED, Symbols};
+use x86_decode::{Instruction, Kind, MAX_LENGTH, decode};
 
-/// What follows a conditional branch may never run, so blocks don't go on for ever.
-const LONGEST_SOURCE: usize = 192;
-/// A check reaches this far with one-byte offsets.
-const LONGEST_CHECKED: usize = 112;
 const LEA: u8 = 0x8d;
 const ADDRESS_SIZE: u8 = 0x67;
 /// rsi, rdi and rbp: no instruction with a memory operand uses them without naming them.
@@ -41,8 +37,8 @@ struct Translator {
 
 /// None if the processor could not fetch the instruction at `pc`. `from` is the exit that leads here.
 pub fn block(pc: u64, arrival: Arrival, from: Option<Purpose>) -> Option<Translation> {
-    let (source, checks_itself) = fetch(pc)?;
-    let may_spoil_flags = !arrival.ticks() || !checks_itself && overwrites_flags(source);
+    let (source, checks_itself) = source::fetch(pc)?;
+    let may_spoil_flags = !arrival.ticks() || !checks_itself && source::overwrites_flags(source);
     let cache = &engine().cache;
     // Blocks are made in the order in which they first run, so many can take the place of the jump that leads to them.
     let follows_on =
@@ -64,7 +60,8 @@ pub fn block(pc: u64, arrival: Arrival, from: Option<Purpose>) -> Option<Transla
             break;
         };
         if checks_itself && checked == 0 {
-            checked = translator.check(rest);
+            checked = source::emit_check(&mut translator.code, translator.pc, rest);
+            translator.is_in_step = false;
         }
         let is_watched = watch::is_active() && (arrival != Arrival::PastWatch || translator.pc != pc);
         let length = instruction.bytes.len();
@@ -84,41 +81,6 @@ pub fn block(pc: u64, arrival: Arrival, from: Option<Purpose>) -> Option<Transla
     let is_spare = translator.last_jump + 4 == cache.code.get() && translator.last_jump > code + JUMP_LENGTH;
     cache.last_jump.set(if is_spare { translator.last_jump } else { 0 });
     Some(Translation { code, source_length: (source.len() - rest.len()) as u16, checks_itself })
-}
-
-/// Bytes that begin with one whole instruction, and whether they can change.
-fn fetch(pc: u64) -> Option<(&'static [u8], bool)> {
-    let is_kernels = (pc as i64) < 0;
-    let region = regions::executable_at(pc)?;
-    if is_kernels || WINDOW.contains(&pc) && !is_for_trampolines(&(pc..pc)) {
-        unsupported(pc);
-    }
-    // A mapping can go on past the end of its file.
-    let mut end = region.end.min(pc + LONGEST_SOURCE as u64);
-    if !memory::can_read(pc, end - pc) {
-        end = Some(page_down(pc) + PAGE).filter(|_| memory::can_read(pc, 1))?;
-    }
-    let mut is_mutable = region.is_mutable();
-    let may_be_cut = end - pc < MAX_LENGTH as u64;
-    if may_be_cut && decode(memory::bytes(pc, end - pc)).is_err_and(|problem| problem == Problem::CutShort) {
-        is_mutable |= regions::executable_at(end).filter(|_| memory::can_read(end, 1))?.is_mutable();
-        end = pc + MAX_LENGTH as u64;
-    }
-    Some((memory::bytes(pc, end - pc), is_mutable))
-}
-
-fn instructions(mut code: &[u8]) -> impl Iterator<Item = Instruction<'_>> {
-    core::iter::from_fn(move || {
-        let instruction = decode(code).ok()?;
-        code = &code[instruction.bytes.len()..];
-        Some(instruction)
-    })
-}
-
-/// Whether the flags with which this code is entered make no difference.
-fn overwrites_flags(code: &[u8]) -> bool {
-    let mut uses = instructions(code).map(|instruction| instruction.flag_use());
-    uses.find(|&used| used != FlagUse::Ignores) == Some(FlagUse::Overwrites)
 }
 
 impl Translator {
@@ -155,43 +117,6 @@ impl Translator {
         }
         self.own.1 = Some(entry).filter(|_| arrival == Arrival::Ticking);
         entry
-    }
-
-    /// Compares the program's code with what is being translated, up to where it could next change. Returns how many
-    /// bytes that covers.
-    fn check(&mut self, source: &[u8]) -> usize {
-        let mut length = 0;
-        for instruction in instructions(source) {
-            length += instruction.bytes.len();
-            if length >= LONGEST_CHECKED
-                || instruction.may_store()
-                || !matches!(instruction.kind(), Kind::Plain | Kind::Branch(_))
-            {
-                break;
-            }
-        }
-        let (code, spilled_rax) = (&mut self.code, address_of(&engine().spilled_rax));
-        let restore = |code: &mut Assembler| {
-            code.flags_from_rax();
-            code.load(RAX, spilled_rax);
-            code.load(RCX, SPILLED);
-        };
-        let stale = Exit::make_after(restore, self.pc, Purpose::Stale);
-        code.store(SPILLED, RCX);
-        code.store(spilled_rax, RAX);
-        code.flags_to_rax();
-        code.set(RCX, self.pc);
-        let mut offset = 0;
-        while offset < length {
-            // The program may have turned alignment checks on.
-            let width = if (self.pc as usize + offset).is_multiple_of(4) && length - offset >= 4 { 4 } else { 1 };
-            code.compare_at_rcx(offset as u8, &source[offset..offset + width]);
-            code.branch(NOT_EQUAL, stale);
-            offset += width;
-        }
-        restore(code);
-        self.is_in_step = false;
-        length
     }
 
     /// Returns whether the block goes on.
